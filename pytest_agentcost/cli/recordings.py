@@ -1,0 +1,60 @@
+"""Cassette files as report data, for the commands that read them."""
+
+from pathlib import Path
+
+from ..gate import baseline
+from ..gate.comparison import Comparison
+from ..measure.prices import Prices
+from ..measure.run import Run
+from ..measure.transcript import Transcript
+from ..reports import model
+from ..settings import Settings
+from ..storage import cassette, files
+from ..storage.cassette import Cassette
+
+_SUFFIXES = (".yaml", ".yml", ".json", ".yaml.gz", ".yml.gz", ".json.gz")
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Those that may be cassettes. Hidden folders hold what was set aside."""
+    found = (
+        path
+        for path in folder.rglob("*")
+        if path.name.lower().endswith(_SUFFIXES) and path.name != baseline.FILE_NAME and path.is_file()
+    )
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def load_found(path: Path) -> Cassette | None:
+    """For a file met in a folder: None if it is sound JSON of some other kind, such as a report."""
+    with files.naming(path):
+        data = files.read_data(path)
+        is_other_json = (
+            path.suffix.lower() == ".json"
+            and isinstance(data, dict | list)
+            and not any(key in data for key in cassette.TOP_KEYS)
+        )
+        return None if is_other_json else cassette.from_data(data)
+
+
+def run_of(recording: Cassette, settings: Settings) -> Run:
+    return Run(
+        Transcript(recording.exchanges, unmetered=settings.unmetered_urls), Prices(settings.prices, recording.rates)
+    )
+
+
+def describe(name: str, recording: Cassette, settings: Settings) -> model.RunData:
+    with files.naming(name):
+        run = run_of(recording, settings)
+        data = model.describe(name, Comparison(run), detailed=True)
+    unreadable = dict.fromkeys(
+        f"left out: POST {e.url.partition('?')[0]}, a model call in a format that cannot be counted"
+        for e in run.transcript.unreadable
+    )
+    recorded_at = recording.recorded_at and recording.recorded_at.isoformat(timespec="seconds")
+    return data | {
+        "outcome": "recorded",
+        "baseline": None,
+        "notes": [*unreadable, *run.transcript.notes()],
+        "recorded_at": recorded_at,
+    }

@@ -1,0 +1,12 @@
+"""The config keys that are not limits. Apart from `settings`, since every pytest run declares them."""
+
+PREFIX = "agentcost_"
+DEFAULT_CASSETTE_DIR = "cassettes"
+KEYS = {
+    "cassette_dir": "where cassettes and the baseline are kept, under the rootdir (default: cassettes)",
+    "prices": "one line for each model: `name = input=3 output=15`, or `deployment = known-model`",
+    "ignore_hosts": "hosts whose traffic, model calls aside, goes out unrecorded even on replay (* is a wildcard)",
+    "unmetered_urls": "parts of URLs whose calls are recorded and replayed, but count in no budget",
+    "redact": "more regular expressions to mask in cassettes, one to a line",
+    "runs_per_month": "how often each metered run happens in production, to show changes as dollars a month",
+}

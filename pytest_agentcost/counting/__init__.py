@@ -1,0 +1,1 @@
+"""How many tokens a block is worth on a given model."""

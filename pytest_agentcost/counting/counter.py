@@ -1,0 +1,49 @@
+"""Counts blocks for one model."""
+
+import re
+
+from ..neutral import Block
+from . import spans, tokenizers
+from .models import Facts
+from .rendering import Rendered, render
+
+_ID_LIKE = re.compile(r"[0-9a-fA-F]")
+
+
+class Counter:
+    def __init__(self, facts: Facts, *, portable: bool = False) -> None:
+        self.facts = facts
+        self.exact = tokenizers.available(facts.tokenizer) and not (portable and facts.tokenizer.startswith("ctok"))
+        self.tokenizer = facts.tokenizer if self.exact else tokenizers.PORTABLE
+        self.prior_scale = 1.0 if self.exact else facts.scale
+        self._rendered: dict[int, Rendered] = {}
+
+    @property
+    def name(self) -> str:
+        return self.tokenizer if self.exact else f"scaled {self.tokenizer}"
+
+    def rendered(self, block: Block) -> Rendered:
+        if block.key not in self._rendered:
+            self._rendered[block.key] = render(block, self.facts)
+        return self._rendered[block.key]
+
+    def text(self, text: str) -> int:
+        """In the tokenizer's own tokens, before any scaling."""
+        return tokenizers.count(self.tokenizer, text)
+
+    def size(self, block: Block, scale: float | None = None) -> float:
+        text, fixed = self.rendered(block)
+        return self.text(text) * (scale or self.prior_scale) + fixed
+
+    def rough(self, block: Block) -> float:
+        text, fixed = self.rendered(block)
+        return tokenizers.rough(text) * self.facts.scale + fixed
+
+    def rough_change(self, gone: str, added: str, billed: int) -> float | None:
+        """The change in tokens, if it is too small beside the request's `billed` tokens to need a tokenizer."""
+        size = max(len(gone), len(added))
+        if size <= spans.SMALL and _ID_LIKE.sub("0", gone) == _ID_LIKE.sub("0", added):
+            return 0.0  # one id or timestamp for another
+        if size <= spans.SMALL and size * 8 <= billed:
+            return (tokenizers.rough(added) - tokenizers.rough(gone)) * self.facts.scale
+        return None

@@ -1,0 +1,85 @@
+"""Per-model facts that no price list carries.
+
+Sources:
+  floors          platform.claude.com/docs/en/build-with-claude/prompt-caching, developers.openai.com/api/docs/guides/prompt-caching,
+                  ai.google.dev/gemini-api/docs/caching, docs.aws.amazon.com/bedrock/latest/userguide/prompt-caching.html
+  tool preambles  platform.claude.com/docs/en/about-claude/pricing
+  images          each vendor's vision guide
+  framing, scale  fitted to public recordings with benchmarks/accuracy.py
+A row marked "assumed" copies its nearest documented neighbour. A recording that contradicts a floor or a scale wins.
+"""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+
+class Facts(NamedTuple):
+    tools_as: Literal["json", "typescript", "compact", "words"] = "json"  # how definitions are shown to the model
+    tokenizer: str = ""  # empty when there is none to be had offline
+    scale: float = 1.05  # this model's tokens for each o200k token, until a recording shows better
+    # Framing, in tokens:
+    request: int = 4
+    message: int = 4
+    definition: int = 4
+    call: int = 8
+    argument: int = 2
+    result: int = 4
+    preamble: tuple[int, int] = (60, 60)  # with tool choice auto, forced
+    schema: int = 0
+    cache: Literal["marked", "automatic", "paid"] = "automatic"  # "paid" is automatic, with breakpoints and a write fee
+    floor: int = 1024
+    images: str = "flat"
+
+
+_CLAUDE = Facts("json", "ctok-3.0", 1.13, 4, 3, 2, 29, 16, 9, (496, 588), 150, "marked", 1024, "claude")
+_CLAUDE_NEW = _CLAUDE._replace(
+    tokenizer="ctok-4.8", scale=1.5, request=3, preamble=(286, 406), floor=512, images="claude-large"
+)
+_GPT = Facts("typescript", "o200k", 1.0, 3, 4, 0, 4, 0, 3, (12, 12), 4, "automatic", 1024, "tiles")
+_GPT_5 = _GPT._replace(request=2, call=7, result=6, preamble=(94, 94), images="tiles-5")
+_GEMINI = Facts("compact", "", 1.05, 0, 1, 6, 6, 2, 8, (0, 0), 0, "automatic", 4096, "gemini-3")
+
+# The first match wins. Dots in a name are read as dashes.
+_TABLE: list[tuple[str, Facts]] = [
+    (r"claude-3-opus", _CLAUDE._replace(preamble=(530, 281))),
+    (r"claude-3-(5-)?haiku", _CLAUDE._replace(preamble=(264, 360), floor=2048)),
+    (r"claude-(3|2|v2|instant)", _CLAUDE._replace(preamble=(313, 315))),
+    (r"claude-(haiku-4-5|4-5-haiku|opus-4-[56]\b|4-[56]-opus)", _CLAUDE._replace(floor=4096)),
+    (r"claude-(sonnet-4-[56]\b|4-[56]-sonnet)", _CLAUDE),
+    (
+        r"claude-(opus-4-7\b|4-7-opus|mythos-preview)",
+        _CLAUDE_NEW._replace(tokenizer="ctok-4.7", request=8, preamble=(675, 804), floor=2048),
+    ),
+    (r"claude-(opus-4-8\b|4-8-opus)", _CLAUDE_NEW._replace(preamble=(290, 410), floor=1024)),
+    (r"claude-(\w+-4\b|4-)", _CLAUDE._replace(preamble=(313, 315))),
+    (r"claude-sonnet-5(?!-\d\b)", _CLAUDE_NEW._replace(preamble=(354, 474), floor=1024)),
+    (r"claude", _CLAUDE_NEW),  # 5.5 and later: preamble assumed; from 5.6 the floor too
+    (r"gpt-(3-?5|4(?!o|-[15]\b))", _GPT._replace(tokenizer="cl100k")),
+    (r"gpt-4o-mini", _GPT._replace(images="tiles-mini")),
+    (r"gpt-4-1-(mini|nano)", _GPT._replace(images="patches-mini")),
+    (r"gpt-4", _GPT),
+    (r"(^|[/-])o[134]\b", _GPT_5._replace(preamble=(12, 12), images="tiles")),
+    (r"gpt-oss", _GPT_5._replace(request=65, preamble=(30, 30))),
+    (r"gpt-5-[2-4]\b", _GPT_5._replace(images="patches")),
+    (r"gpt-5-5\b", _GPT_5._replace(images="patches-large")),
+    (r"gpt-(5-[6-9]\b|[6-9])", _GPT_5._replace(cache="paid", images="patches-full")),  # GPT-6: tokenizer assumed
+    (r"gpt-5", _GPT_5),
+    (
+        r"gemini-(1|2-0)",
+        _GEMINI._replace(tools_as="words", message=0, definition=0, call=0, argument=0, result=0, images="gemini-2"),
+    ),
+    (r"gemini-2", _GEMINI._replace(floor=2048, images="gemini-2")),
+    (r"gemini", _GEMINI),
+    (r"nova-", Facts(cache="marked", preamble=(350, 350))),
+    (r"deepseek", Facts(floor=64, preamble=(220, 220))),
+]
+# What a provider's own tools add, by the start of their type.
+BUILTIN_TOOLS = {"bash": 244, "text_editor": 700, "computer": 4500, "browser": 6600}
+OTHER_BUILTIN_TOOL = 300  # assumed
+
+
+@lru_cache(maxsize=256)
+def facts_for(model: str) -> Facts | None:
+    name = model.lower().replace(".", "-")
+    return next((facts for pattern, facts in _TABLE if re.search(pattern, name)), None)

@@ -1,0 +1,16 @@
+"""The exceptions that users meet."""
+
+
+class InputError(ValueError):
+    """A file, limit or setting that we cannot use. Shown as a sentence, without a traceback."""
+
+
+class TokenBudgetExceeded(Exception):
+    """A step was refused before it was sent, because it would take the run past a ceiling."""
+
+    def __init__(self, message: str, limit: str = "", step: int = 0, sent_tokens: int = 0, estimate: int = 0) -> None:
+        super().__init__(message)
+        self.limit = limit
+        self.step = step
+        self.sent_tokens = sent_tokens
+        self.estimate = estimate

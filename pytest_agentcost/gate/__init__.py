@@ -1,0 +1,1 @@
+"""Limits, baselines and causes: from a `Run` to a verdict."""

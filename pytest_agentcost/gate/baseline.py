@@ -1,0 +1,70 @@
+"""The baseline file: one paragraph for each test, sorted, so that it reads and merges well."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..storage import files, yamltext
+from ..storage.yamltext import Flow, FlowMap
+from .figures import Figures
+
+VERSION = 1
+FILE_NAME = "baseline.yaml"
+_HEAD = f"""\
+# What each test is held to. Change it with `pytest --agentcost-update`.
+# Costs are dollars from a cold cache. A step is [input tokens, tools that its reply called].
+agentcost_baseline: {VERSION}
+tests:
+""".encode()
+# A constant, where a count would make every merge conflict.
+_TAIL = b"\nend: baseline\n"
+
+
+def load(path: Path) -> dict[str, Figures]:
+    if not path.exists():
+        return {}
+    with files.naming(path):
+        return from_data(files.read_data(path))
+
+
+def from_data(data: Any) -> dict[str, Figures]:
+    if not isinstance(data, dict) or "agentcost_baseline" not in data:
+        raise InputError("not a baseline: `agentcost_baseline` is missing from its top")
+    files.check_version(data["agentcost_baseline"], VERSION)
+    if data.get("end") != "baseline":
+        raise InputError("the file is truncated: it should close with `end: baseline`")
+    return {str(test): Figures.from_data(entry) for test, entry in (data["tests"] or {}).items()}
+
+
+def edit(
+    path: Path,
+    *,
+    add: Mapping[str, Figures] | None = None,
+    replace: Mapping[str, Figures] | None = None,
+    remove: Iterable[str] = (),
+) -> None:
+    """Reads the file afresh under a lock, so every other entry survives, even another process's."""
+    from filelock import FileLock
+
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
+    with FileLock(Path(tempfile.gettempdir(), f"agentcost-{name}.lock"), mode=0o666):
+        before = load(path)
+        after = {**(add or {}), **before, **(replace or {})}
+        for test in remove:
+            after.pop(test, None)
+        if after != before:
+            with files.naming(path):
+                files.write_whole(
+                    path, b"".join([_HEAD, *(_paragraph(test, after[test]) for test in sorted(after)), _TAIL])
+                )
+
+
+def _paragraph(test: str, figures: Figures) -> bytes:
+    data = figures.as_data()
+    data["steps"] = [Flow(step) for step in figures.steps]
+    data["rates"] = {key: rates and FlowMap(rates) for key, rates in figures.rates.items()}
+    data |= {name: Flow(data[name]) for name in ("breakpoints", "portable") if name in data}
+    return yamltext.Writer().dump({"tests": {test: data}}).removeprefix(b"tests:")

@@ -1,0 +1,1 @@
+"""From exchanges to a `Run`: tokens, caching and dollars for each step."""

@@ -1,0 +1,205 @@
+"""Sizes a request that was never billed: a billed one, plus what is new, minus what is gone."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..counting import spans
+from ..counting.counter import Counter
+from ..counting.models import Facts
+from ..neutral import Block, Prompt, Usage
+from .calibration import Sample, scale_from
+from .layout import Apportioner, Layout, with_held_history
+from .prices import CustomPrices, Tariff
+from .transcript import Call, Transcript, facts_of
+
+_UNREADABLE = Prompt("", [])
+_SIZED_BY_THE_BILL = ("opaque", "builtin", "media")
+
+
+class Remeasurer:
+    def __init__(self, transcript: Transcript, custom: CustomPrices, *, portable: bool = False) -> None:
+        self.transcript = transcript
+        self.custom = custom
+        self.counters_used: set[str] = set()
+        self._portable = portable
+        self._counters: dict[Facts, Counter] = {}
+        self._apportioners: dict[Facts, Apportioner] = {}
+        self._scales: dict[Facts, float] = {}
+        self._recorded: dict[Call, Layout] = {}
+        self._usages: dict[Call, Usage] = {}
+        self._changes: dict[tuple[Facts, int, int], float] = {}
+
+    def counter(self, facts: Facts) -> Counter:
+        if facts not in self._counters:
+            self._counters[facts] = Counter(facts, portable=self._portable)
+        return self._counters[facts]
+
+    def usage(self, call: Call) -> Usage:
+        """As billed; estimated where the reply does not say."""
+        reply = call.reply
+        if reply.usage and not reply.partial_usage:
+            return reply.usage
+        if call not in self._usages:
+            given, output = call.exchange.estimate or self._estimate(call)
+            self._usages[call] = (reply.usage or Usage(given))._replace(output=output)
+        return self._usages[call]
+
+    def recorded(self, call: Call) -> Layout:
+        # In order, since each step's sizes rest on the earlier ones.
+        while call not in self._recorded:
+            latest = self.transcript.calls[len(self._recorded)]
+            self._recorded[latest] = self._lay_out(latest)
+        return self._recorded[call]
+
+    def forecast(self, prompt: Prompt, tariff: Tariff, parent: Call | None) -> Layout:
+        """A request with no recording of its own, measured from the step before it."""
+        facts = facts_of(tariff, self.custom)
+        before = self.recorded(parent) if parent else None
+        blocks = with_held_history(prompt, before, parent.reply.blocks if parent else ())
+        if not (parent and before and parent.reply.passes == 1):
+            before = Layout(prompt, [], [], facts.request, facts)
+        return self.changed(before, prompt, blocks, tariff)
+
+    def changed(self, old: Layout, prompt: Prompt, blocks: list[Block], tariff: Tariff) -> Layout:
+        facts = facts_of(tariff, self.custom)
+        if not old.blocks:
+            old = replace(old, total=facts.request, facts=facts)
+        elif facts != old.facts:
+            old = self._converted(old, facts)
+        unmatched: dict[int, list[int]] = defaultdict(list)
+        for at, block in enumerate(old.blocks):
+            unmatched[block.key].append(at)
+        sizes = [old.sizes[same.pop()] if (same := unmatched.get(block.key)) else -1.0 for block in blocks]
+        gone: dict[object, deque[int]] = defaultdict(deque)
+        for at in sorted(at for places in unmatched.values() for at in places):
+            gone[_slot(old.blocks[at])].append(at)
+
+        growth = 0.0
+        for at in [at for at, size in enumerate(sizes) if size < 0]:
+            if earlier := gone.get(_slot(blocks[at])):
+                was = earlier.popleft()
+                change = self._change(old.blocks[was], blocks[at], old.sizes[was], old)
+                sizes[at] = max(0.0, old.sizes[was] + change)
+            else:
+                change = sizes[at] = self._size(blocks[at], old)
+            growth += change
+        for was in (at for places in gone.values() for at in places):
+            block = old.blocks[was]
+            growth -= old.sizes[was] if block.kind in _SIZED_BY_THE_BILL else self._size(block, old)
+
+        total = round(old.total + growth)
+        if total < sum(sizes) / 2:  # most of the bill is gone, and the error of counting it swamps the rest
+            total = round(sum(sizes)) + facts.request
+        if abs(total - old.hidden - sum(sizes)) > 1 and any(sizes):
+            stretch = max(0.0, total - old.hidden) / sum(sizes)
+            sizes = [size * stretch for size in sizes]
+        return replace(old, prompt=prompt, blocks=blocks, sizes=sizes, total=total, scope=_scope(tariff))
+
+    def _lay_out(self, call: Call) -> Layout:
+        facts, prompt, usage = facts_of(call.tariff, self.custom), call.prompt or _UNREADABLE, self.usage(call)
+        parent = self.transcript.parent(call)
+        before = self._recorded[parent] if parent else None
+        blocks = with_held_history(prompt, before, parent.reply.blocks if parent else ())
+        if facts not in self._apportioners:
+            self._apportioners[facts] = Apportioner(self.counter(facts))
+        earlier = (parent, before) if parent and before else None
+        sizes = self._apportioners[facts].sizes(prompt, blocks, usage, call, earlier)
+        exchange = call.exchange
+        on_bedrock = "/model/" in call.route.path
+        return Layout(
+            prompt,
+            blocks,
+            sizes,
+            usage.input,
+            facts,
+            _scope(call.tariff),
+            exchange.started,
+            exchange.seconds,
+            not on_bedrock,
+        )
+
+    def _estimate(self, call: Call) -> tuple[int, int]:
+        counter = self.counter(facts_of(call.tariff, self.custom))
+        self.counters_used.add(counter.name)
+        output = round(sum(counter.size(block) - counter.facts.message * block.opens for block in call.reply.blocks))
+        if call.reply.usage:
+            return call.reply.usage.input, max(output, call.reply.usage.output)
+        if call.prompt is None:
+            return max(1, len(str(call.exchange.request or "")) // 4), output
+        return self.forecast(call.prompt, call.tariff, self.transcript.parent(call)).total, output
+
+    def _size(self, block: Block, old: Layout) -> float:
+        counter = self.counter(old.facts)
+        text, fixed = counter.rendered(block)
+        rough = counter.rough_change("", text, old.total)
+        return fixed + (self._count(text, counter) if rough is None else rough)
+
+    def _change(self, was: Block, now: Block, was_size: float, old: Layout) -> float:
+        """Counted once, however many steps re-send the block."""
+        key = old.facts, was.key, now.key
+        if key not in self._changes:
+            counter = self.counter(old.facts)
+            before, after = counter.rendered(was), counter.rendered(now)
+            gone, added = spans.differing(before.text, after.text)
+            change = counter.rough_change(gone, added, old.total)
+            if change is None:
+                change = self._count(added, counter) - self._count(gone, counter)
+                scale, billed = self._scale(counter), was_size - before.fixed
+                if scale != 1 and was.source == "tool" and billed >= 200:
+                    # The tokenizer is not the model's, and this tool's own text shows best how they differ.
+                    own = billed / max(1, counter.text(before.text)) / scale
+                    change *= own if 0.6 < own < 1.6 else 1
+            self._changes[key] = change + after.fixed - before.fixed
+        return self._changes[key]
+
+    def _count(self, text: str, counter: Counter) -> float:
+        self.counters_used.add(counter.name)
+        return counter.text(text) * self._scale(counter)
+
+    def _scale(self, counter: Counter) -> float:
+        if counter.facts not in self._scales:
+            self._scales[counter.facts] = scale_from(self._samples(counter.facts), counter)
+        return self._scales[counter.facts]
+
+    def _samples(self, facts: Facts) -> Iterator[Sample]:
+        for call in self.transcript.calls:
+            usage, prompt, parent = call.reply.usage, call.prompt, self.transcript.parent(call)
+            if (
+                not (usage and prompt)
+                or prompt.continues
+                or call.reply.passes > 1
+                or facts_of(call.tariff, self.custom) != facts
+            ):
+                continue
+            if parent is None:
+                yield Sample(prompt.blocks, usage.input, opening=True)
+            elif parent.prompt and parent.reply.usage and parent.reply.passes == 1:
+                shared = len(parent.prompt.blocks)
+                if [block.key for block in prompt.blocks[:shared]] == [block.key for block in parent.prompt.blocks]:
+                    yield Sample(prompt.blocks[shared:], usage.input - parent.reply.usage.input, opening=False)
+
+    def _converted(self, old: Layout, facts: Facts) -> Layout:
+        """The same request, as another model would count it."""
+        before, after = self.counter(old.facts), self.counter(facts)
+        same_vocabulary = (before.tokenizer, before.prior_scale) == (after.tokenizer, after.prior_scale)
+        # The recording has nothing on the new model, so it inherits the old one's correction.
+        if facts not in self._scales and not any(self._samples(facts)):
+            self._scales[facts] = self._scale(before) / before.prior_scale * after.prior_scale
+        sizes = []
+        for block, size in zip(old.blocks, old.sizes, strict=True):
+            was, now = before.rendered(block), after.rendered(block)
+            same_text = same_vocabulary and was.text == now.text
+            change = 0 if same_text else self._count(now.text, after) - self._count(was.text, before)
+            sizes.append(size + change + now.fixed - was.fixed)
+        total = round(sum(sizes) + old.hidden) + facts.request - old.facts.request
+        return replace(old, sizes=[max(0.0, size) for size in sizes], total=max(1, total), facts=facts)
+
+
+def _slot(block: Block) -> object:
+    """Blocks in the same slot are taken for versions of each other. A wrong guess costs time, not accuracy."""
+    return block.source, block.kind, "" if block.kind == "preamble" else block.name
+
+
+def _scope(tariff: Tariff) -> str:
+    return f"{tariff.names[0]} {dict(tariff.terms).get('speed', '')}"

@@ -1,0 +1,96 @@
+"""What every wire format is turned into. Nothing past the adapters knows any other shape."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Source = Literal["instructions", "tools", "user", "assistant", "thinking", "tool"]
+Kind = Literal[
+    "text",
+    "definition",  # a function tool: name, description in `text`, schema in `data`
+    "builtin",  # a tool that the provider defines; `name` is its type
+    "deferred",  # a definition that is not billed until a `reference` loads it
+    "reference",
+    "preamble",  # what the provider adds to explain tool use; `name` is "auto" or "forced"
+    "schema",  # the required shape of the answer, in `data`
+    "setting",  # free, but part of the cache key from here on
+    "call",  # a tool call: name, arguments in `data`
+    "result",  # the first part of a tool's result
+    "media",  # a `Media` in `data`
+    "opaque",  # billed, but its length says nothing of its tokens
+    "compaction",  # replaces the conversation before it
+]
+FIVE_MINUTES, HALF_HOUR, ONE_HOUR, TWELVE_HOURS = 300, 1800, 3600, 43200
+
+
+class Media(NamedTuple):
+    type: Literal["image", "file"]
+    content: str  # base64, or a URL or file id
+    inline: bool
+    detail: str = ""
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    source: Source
+    kind: Kind = "text"
+    text: str = ""
+    name: str = ""
+    call_id: str = ""
+    data: Any = None
+    opens: bool = False  # the first block of a message, which carries the message's framing
+    mark: int = 0  # lifetime in seconds of a cache breakpoint that ends here
+    key: int = 0  # equal for equal content, whatever the ids, marks and JSON key order; one more if it `opens`
+
+    @property
+    def account(self) -> str:
+        """The source that reports file these tokens under."""
+        return f"tool:{self.name or 'unknown'}" if self.source == "tool" else self.source
+
+    @property
+    def in_prefix(self) -> bool:
+        return self.source in ("instructions", "tools")
+
+
+@dataclass(slots=True, eq=False)
+class Prompt:
+    """A request, as blocks in the order in which the provider caches them."""
+
+    model: str
+    blocks: list[Block]
+    stream: bool = False
+    continues: str = ""  # the response or conversation whose history the server holds
+    auto_mark: int = 0  # lifetime of a breakpoint that the provider puts on the last block
+    explicit_only: bool = False  # the provider's implicit caching is switched off
+    forces_tool: bool = False
+    pricing: dict[str, str] = field(default_factory=dict)  # service tier, speed, region
+    sampling: dict[str, Any] = field(default_factory=dict)  # settings that change the answer, not the input
+
+
+class Usage(NamedTuple):
+    input: int = 0  # cache reads and writes included
+    output: int = 0  # reasoning included
+    read: int = 0
+    write: int = 0
+    long_write: int = 0  # the part of `write` that has the longer lifetime
+    reasoning: int = 0
+    units: tuple[tuple[str, int], ...] = ()  # what has its own rate: searches, audio tokens
+
+
+@dataclass(slots=True, eq=False)
+class Reply:
+    model: str = ""
+    id: str = ""
+    usage: Usage | None = None
+    side_calls: list[tuple[str, Usage]] = field(default_factory=list)  # billed beside `usage`: (model, usage)
+    blocks: list[Block] = field(default_factory=list)
+    stop_reason: str | None = None
+    cut_off: bool = False  # ended by a token cap or a broken stream, or paused for the client to resume
+    partial_usage: bool = False  # the output count is only the stream's opening snapshot
+    pending: bool = False  # a background response, whose result a later GET carries
+    passes: int = 1  # how many times the server's own tool loop read the prompt
+    pricing: dict[str, str] = field(default_factory=dict)
+    stated_cost: float | None = None  # the host's own charge in dollars
+
+    @property
+    def tool_calls(self) -> list[str]:
+        return [block.name for block in self.blocks if block.kind == "call"]

@@ -1,0 +1,124 @@
+"""What an adapter is, and the pieces that all of them use."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Protocol
+
+from ..neutral import FIVE_MINUTES, ONE_HOUR, Block, Media, Prompt, Reply, Source
+from ..wire import jsontext
+
+Json = dict[str, Any]
+
+
+class ReadEach(Protocol):
+    def __call__(self, read_item: Callable[[Any], list[Block]], items: Any) -> list[Block]:
+        """The blocks of each item. An item that was read before is not read again."""
+
+
+class Adapter(NamedTuple):
+    name: str
+    path: re.Pattern[str]  # searched in a POST's decoded path; a `model` group names the model
+    accepts: Callable[[Json], bool]  # tells a model call from a look-alike on the same path
+    read_prompt: Callable[[Json, str, ReadEach], Prompt]  # (body, path, reader)
+    read_reply: Callable[[list[Json]], Reply | None]  # the response's JSON documents; None if not this format
+    key_variables: tuple[str, ...]  # where its SDK looks for credentials
+
+
+class Route(NamedTuple):
+    adapter: Adapter
+    path: str
+    model: str  # when the path names it
+
+
+def number(fields: Json | None, *names: str) -> int:
+    """The first of these counts that is there and not zero."""
+    for name in names:
+        if value := (fields or {}).get(name):
+            if isinstance(value, bool) or not 0 <= value < 1e15:
+                raise ValueError(f"{name} is {value!r}, not a count")
+            return int(value)
+    return 0
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else jsontext.dump(value).decode()
+
+
+def units(**counts: int) -> tuple[tuple[str, int], ...]:
+    return tuple((name, count) for name, count in counts.items() if count)
+
+
+def chosen(fields: Json, *names: str) -> Json:
+    return {name: fields[name] for name in names if fields.get(name) is not None}
+
+
+def pricing(**terms: object) -> dict[str, str]:
+    """The terms that can move a call off the standard rate."""
+    lowered = {name: string(value).lower() for name, value in terms.items()}
+    usual = ("", "auto", "default", "standard", "standard_only", "global", "not_available", "on_demand", "unspecified")
+    return {name: value for name, value in lowered.items() if value not in usual}
+
+
+def lifetime(marker: Json | None) -> int:
+    return 0 if not marker else ONE_HOUR if marker.get("ttl") == "1h" else FIVE_MINUTES
+
+
+def message(blocks: list[Block]) -> list[Block]:
+    if blocks:
+        blocks[0].opens = True
+    return blocks
+
+
+def marked(blocks: list[Block], seconds: int) -> list[Block]:
+    if blocks and seconds:
+        blocks[-1].mark = seconds
+    return blocks
+
+
+def text_blocks(source: Source, text: object) -> list[Block]:
+    return [Block(source, text=string(text))] if text else []
+
+
+def definition(name: object, description: object, schema: object, *, deferred: object = False) -> Block:
+    return Block("tools", "deferred" if deferred else "definition", string(description), string(name), data=schema)
+
+
+def call(name: object, call_id: object, arguments: object) -> Block:
+    parsed = jsontext.parse(arguments or "{}") if isinstance(arguments, str) else arguments or {}
+    data = arguments if parsed is None else parsed
+    return Block("assistant", "call", name=string(name), call_id=string(call_id), data=data)
+
+
+def result(parts: Iterable[Block], call_id: object, name: object = "") -> list[Block]:
+    blocks = list(parts)
+    if not blocks or blocks[0].kind != "text":
+        blocks.insert(0, Block("tool"))
+    blocks[0].kind = "result"
+    for block in blocks:
+        if block.kind != "reference":
+            block.source, block.call_id, block.name = "tool", string(call_id), string(name)
+    return blocks
+
+
+def media(source: Source, content: object, *, image: bool, inline: bool = False, detail: object = "") -> Block:
+    """`content` is base64 if `inline`; otherwise a file id or any URL, data URLs included."""
+    text = string(content)
+    if text.startswith("data:"):
+        text, inline = text.partition(",")[2], True
+    return Block(source, "media", data=Media("image" if image else "file", text, inline, string(detail)))
+
+
+def after_instructions(tools: list[Block], settings: Json, schema: object, *, forced: bool) -> list[Block]:
+    """What sits between the instructions and the messages, so that changing it spares the cached instructions."""
+    blocks = [Block("tools", "preamble", name="forced" if forced else "auto")] if tools else []
+    if schema:
+        blocks.append(Block("instructions", "schema", data=schema))
+    if settings:
+        blocks.append(Block("instructions", "setting", data=settings))
+    return blocks
+
+
+def split_instructions(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
+    """For formats whose instructions are just the opening messages."""
+    count = next((at for at, block in enumerate(blocks) if block.source != "instructions"), len(blocks))
+    return blocks[:count], blocks[count:]

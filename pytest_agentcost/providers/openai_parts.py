@@ -1,0 +1,111 @@
+"""What OpenAI's two formats have in common: content parts, usage and cache options."""
+
+from typing import Any
+
+from ..neutral import HALF_HOUR, TWELVE_HOURS, Block, Prompt, Source, Usage
+from . import adapter as a
+from .adapter import Json
+
+_ROLES: dict[str, Source] = {"system": "instructions", "developer": "instructions", "assistant": "assistant"}
+
+
+def source_of(role: str) -> Source:
+    return _ROLES.get(role, "user")
+
+
+def prompt(body: Json, tools: list[Block], messages: list[Block], schema: object, sampling: Json) -> Prompt:
+    choice = body.get("tool_choice")
+    forced = choice in ("required", "any") or (isinstance(choice, dict) and choice.get("type") != "allowed_tools")
+    instructions, conversation = a.split_instructions(messages)
+    options = body.get("prompt_cache_options") or {}
+    return Prompt(
+        a.string(body.get("model")),
+        [*tools, *instructions, *a.after_instructions(tools, {}, schema, forced=forced), *conversation],
+        stream=bool(body.get("stream")),
+        auto_mark=TWELVE_HOURS if options.get("ttl") == "12h" else a.lifetime(body.get("cache_control")),
+        explicit_only=options.get("mode") == "explicit",
+        forces_tool=forced,
+        pricing=a.pricing(service_tier=body.get("service_tier")),
+        sampling=sampling,
+    )
+
+
+def tool(item: Json) -> list[Block]:
+    if item.get("type") == "namespace":
+        return [block for member in item["tools"] for block in tool(member)]
+    fields = item.get("function") or item.get("custom") or item
+    if "name" not in fields:
+        return [Block("tools", "builtin", name=a.string(item.get("type")))]
+    schema = fields.get("parameters") or fields.get("format")
+    block = a.definition(fields["name"], fields.get("description"), schema, deferred=fields.get("defer_loading"))
+    return a.marked([block], mark_of(item))
+
+
+def content(source: Source, parts: Any) -> list[Block]:
+    blocks = []
+    for part in parts if isinstance(parts, list) else [parts]:
+        blocks += (
+            a.marked(_part(source, part), mark_of(part)) if isinstance(part, dict) else a.text_blocks(source, part)
+        )
+    return blocks
+
+
+def mark_of(item: Json) -> int:
+    """Gateways pass Anthropic's marker through this format."""
+    return HALF_HOUR if item.get("prompt_cache_breakpoint") else a.lifetime(item.get("cache_control"))
+
+
+def _part(source: Source, part: Json) -> list[Block]:
+    kind = a.string(part.get("type"))
+    if "text" in part or kind == "refusal":
+        return a.text_blocks(source, part.get("text") or part.get("refusal"))
+    if kind == "thinking":
+        return content("thinking", part.get("thinking"))
+    inner = part.get(kind)
+    fields = inner if isinstance(inner, dict) else part
+    for name in ("url", "image_url", "file_data", "data", "file_url", "file_id", "document_url"):
+        if fields.get(name):
+            image = "image" in kind or "screenshot" in kind
+            return [a.media(source, fields[name], image=image, inline="data" in name, detail=fields.get("detail"))]
+    return a.text_blocks(source, part)
+
+
+def usage(fields: Json | None) -> Usage | None:
+    """Either format's names. Input includes the cache in both."""
+    if not fields or (fields.get("prompt_tokens") is None and fields.get("input_tokens") is None):
+        return None
+    given = a.number(fields, "prompt_tokens", "input_tokens")
+    inputs = fields.get("prompt_tokens_details") or fields.get("input_tokens_details") or {}
+    outputs = fields.get("completion_tokens_details") or fields.get("output_tokens_details")
+    stated_output = a.number(fields, "completion_tokens", "output_tokens")
+    # xAI and Gemini leave reasoning out of the completion count, but not out of the total.
+    output = max(stated_output, a.number(fields, "total_tokens") - given)
+    read = a.number(inputs, "cached_tokens") or a.number(
+        fields, "prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens", "cache_read_input_tokens"
+    )
+    write = a.number(inputs, "cache_write_tokens", "cache_creation_tokens") or a.number(
+        fields, "cache_creation_input_tokens"
+    )
+    lifetimes = inputs.get("cache_write_tokens_details") or inputs.get("cache_creation_token_details")
+    return Usage(
+        given,
+        output,
+        read,
+        write,
+        min(write, a.number(lifetimes, "ttl_12h_tokens", "ephemeral_1h_input_tokens")),
+        a.number(outputs, "reasoning_tokens") or output - stated_output,
+        a.units(input_audio=a.number(inputs, "audio_tokens"), output_audio=a.number(outputs, "audio_tokens")),
+    )
+
+
+def stated_cost(fields: Json | None) -> float | None:
+    """OpenRouter's and xAI's own charge."""
+    fields = fields or {}
+    if fields.get("cost_in_usd_ticks") is not None:
+        return float(fields["cost_in_usd_ticks"]) / 1e10
+    cost = fields.get("cost")
+    if isinstance(cost, dict):
+        cost = cost.get("total_cost")
+    if cost is not None and fields.get("is_byok"):
+        cost += (fields.get("cost_details") or {}).get("upstream_inference_cost") or 0
+    return None if cost is None else float(cost)

@@ -1,0 +1,82 @@
+"""Runs the adapters over one run's traffic, reading each distinct message once."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ..neutral import Block, Prompt, Reply
+from ..wire import jsontext, streams
+from ..wire.exchange import Exchange
+from .adapter import Route
+
+# What an adapter raises when a body has the wrong shape; they index without checking.
+_MALFORMED = (TypeError, KeyError, AttributeError, ValueError, IndexError, RecursionError, OverflowError)
+
+
+class Reader:
+    def __init__(self) -> None:
+        # The item is kept beside its blocks so that its id stays its own.
+        self._seen: dict[Callable[[Any], list[Block]], dict[int, tuple[Any, list[Block]]]] = {}
+        self._tool_names: dict[str, str] = {}
+
+    def prompt(self, route: Route, body: object) -> Prompt | None:
+        """None if the body cannot be read as this format."""
+        if not isinstance(body, dict) or not body:
+            return None
+        try:
+            prompt = route.adapter.read_prompt(body, route.path, self._each)
+            prompt.blocks = _as_billed(self._seal(prompt.blocks))
+        except _MALFORMED:
+            return None
+        prompt.model = prompt.model or route.model
+        return prompt
+
+    def reply(self, route: Route, exchange: Exchange) -> Reply | None:
+        try:
+            reply = route.adapter.read_reply(streams.documents(exchange.body))
+            if reply:
+                self._seal(reply.blocks)
+                charge = exchange.headers.get("x-litellm-response-cost")
+                stated = float(charge) if charge and charge != "None" and float(charge) else reply.stated_cost
+                reply.stated_cost = float(stated) if stated is not None and 0 <= stated < 1e9 else None
+        except _MALFORMED:
+            return None
+        return reply
+
+    def _each(self, read_item: Callable[[Any], list[Block]], items: Any) -> list[Block]:
+        seen = self._seen.setdefault(read_item, {})
+        blocks = []
+        for item in items if isinstance(items, list) else [items] if items else []:
+            if (known := seen.get(id(item))) is None:
+                known = seen[id(item)] = item, self._seal(read_item(item))
+            blocks += known[1]
+        return blocks
+
+    def _seal(self, blocks: list[Block]) -> list[Block]:
+        for block in blocks:
+            if block.key:
+                continue
+            if block.kind == "call":
+                self._tool_names[block.call_id] = block.name
+            elif block.source == "tool" and not block.name:
+                block.name = self._tool_names.get(block.call_id, "")
+            data = None if block.data is None else jsontext.dump(block.data, sort=True)
+            block.key = hash((block.source, block.kind, block.text, block.name, data)) + block.opens
+        return blocks
+
+
+def _as_billed(blocks: list[Block]) -> list[Block]:
+    """Drops what is sent but not read: tools not yet loaded, and history that was compacted."""
+    if not {block.kind for block in blocks} & {"deferred", "reference", "compaction"}:
+        return blocks
+    deferred = {block.name: block for block in blocks if block.kind == "deferred"}
+    billed: list[Block] = []
+    for block in blocks:
+        if block.kind == "compaction":
+            billed = [*(kept for kept in billed if kept.in_prefix), block]
+        elif block.kind == "reference":
+            if block.name in deferred:
+                billed.append(replace(deferred.pop(block.name), kind="definition"))
+        elif block.kind != "deferred":
+            billed.append(block)
+    return billed

@@ -1,0 +1,1 @@
+"""One data model, in `model`, and its renderings."""

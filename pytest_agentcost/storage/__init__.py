@@ -1,0 +1,1 @@
+"""Files: cassettes in our layout and in others', and what keeps secrets out of them."""

@@ -1,0 +1,202 @@
+"""Our cassette layout, described in docs/file-formats.md, and the one way in for every layout."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..measure.prices import RateBook, checked_rates
+from ..wire import jsontext, streams
+from ..wire.exchange import Exchange
+from ..wire.pool import is_part, is_part_list
+from . import files, foreign, yamltext
+from .yamltext import Flow, FlowMap
+
+VERSION = 1
+TOP_KEYS = ("agentcost", "interactions", "requests")
+MAX_PART_REFERENCES = 50_000_000
+_HEADER = b"# Recorded by pytest-agentcost. Each message is stored once, under `new`; `parts` lists those that a request sent.\n"
+
+
+@dataclass
+class Cassette:
+    exchanges: list[Exchange] = field(default_factory=list)
+    recorded_at: datetime | None = None
+    rates: RateBook = field(default_factory=dict)
+    key_variables: list[str] = field(default_factory=list)  # names of the credentials that the recording used
+    test: str = ""
+    ours: bool = True
+
+
+def load(path: Path) -> Cassette:
+    with files.naming(path):
+        return from_data(files.read_data(path))
+
+
+def from_data(data: Any) -> Cassette:
+    if isinstance(data, dict) and "agentcost" in data:
+        return _read(data)
+    if isinstance(data, dict) and ("interactions" in data or "requests" in data):
+        exchanges = foreign.read(data)
+        return Cassette(exchanges, next(filter(None, (exchange.date for exchange in exchanges)), None), ours=False)
+    raise InputError("not a cassette: it has neither `agentcost` nor `interactions` at its top")
+
+
+def dump(cassette: Cassette) -> bytes:
+    writer = Writer()
+    return b"".join([writer.head(cassette), *map(writer.entry, cassette.exchanges), writer.tail()])
+
+
+class Writer:
+    """A head, any number of entries and a tail make a cassette."""
+
+    def __init__(self) -> None:
+        self._yaml = yamltext.Writer(aliases=True)
+        self._numbers: dict[int, int] = {}
+        self._parts: list[Any] = []  # kept so that their ids stay their own
+        self._entries = 0
+
+    def head(self, cassette: Cassette) -> bytes:
+        head = {
+            "agentcost": VERSION,
+            "test": cassette.test,
+            "recorded_at": cassette.recorded_at and cassette.recorded_at.isoformat(timespec="seconds"),
+            "key_variables": Flow(cassette.key_variables),
+            "rates": {key: rates and FlowMap(rates) for key, rates in sorted(cassette.rates.items())},
+        }
+        return _HEADER + self._yaml.dump(head) + b"calls:\n"
+
+    def entry(self, exchange: Exchange) -> bytes:
+        self._entries += 1
+        entry = {"method": exchange.method, "url": exchange.url, "digest": exchange.digest}
+        entry = {name: value for name, value in entry.items() if value}
+        outcome = {"error": exchange.error, "estimate": exchange.estimate and Flow(exchange.estimate)}
+        return self._yaml.dump(
+            [
+                entry
+                | self._request(exchange.request)
+                | {"status": exchange.status, "headers": FlowMap(exchange.headers)}
+                | _stored_body(exchange.body)
+                | {name: value for name, value in outcome.items() if value}
+                | {
+                    "time": (
+                        exchange.started is not None and Flow([round(exchange.started, 4), round(exchange.seconds, 4)])
+                    )
+                    or None
+                }
+            ]
+        )
+
+    def tail(self) -> bytes:
+        return f"end: {self._entries} calls\n".encode()
+
+    def _request(self, request: dict[str, Any] | str | None) -> dict[str, Any]:
+        if not isinstance(request, dict):
+            return {"request": request} if request else {}
+        own = {name: value for name, value in request.items() if not is_part(value) and not is_part_list(value)}
+        shared = {name: value if is_part_list(value) else [value] for name, value in request.items() if name not in own}
+        unseen = {id(part): part for parts in shared.values() for part in parts if id(part) not in self._numbers}
+        if not yamltext.is_writable([own, list(shared), *unseen.values()]):
+            return {"request_json": jsontext.dump(request).decode()}
+        new = dict(enumerate(unseen.values(), len(self._parts) + 1))
+        self._numbers.update(zip(unseen, new, strict=True))
+        self._parts += unseen.values()
+        numbers = {name: [self._numbers[id(part)] for part in parts] for name, parts in shared.items()}
+        listed = FlowMap(
+            {name: _ranges(found) if is_part_list(request[name]) else found[0] for name, found in numbers.items()}
+        )
+        return {"request": FlowMap(own)} | {name: value for name, value in (("parts", listed), ("new", new)) if value}
+
+
+def _ranges(numbers: Iterable[int]) -> str:
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return " ".join(f"{first}..{last}" for first, last in runs)
+
+
+def _stored_body(body: bytes) -> dict[str, Any]:
+    if streams.is_framed(body):
+        frames = list(streams.read_frames(body))
+        if b"".join(map(streams.write_frame, frames)) == body:
+            return {"frames": [{"headers": FlowMap(frame.headers), **_stored_body(frame.payload)} for frame in frames]}
+    try:
+        return {"body": body.decode()}
+    except UnicodeDecodeError:
+        return {"body": body}
+
+
+def _read(data: dict[str, Any]) -> Cassette:
+    files.check_version(data["agentcost"], VERSION)
+    entries = data.get("calls") or []
+    if data.get("end") != f"{len(entries)} calls":
+        raise InputError(f"the file is truncated or has lost entries: it should close with `end: {len(entries)} calls`")
+    recorded_at = data["recorded_at"] and datetime.fromisoformat(data["recorded_at"])
+    recorded_at = recorded_at and recorded_at.replace(tzinfo=recorded_at.tzinfo or UTC)
+    numbered = {int(number): part for entry in entries for number, part in entry.get("new", {}).items()}
+    parts = _Parts([numbered[number] for number in range(1, len(numbered) + 1)])
+    return Cassette(
+        [_read_entry(entry, parts, recorded_at) for entry in entries],
+        recorded_at or None,
+        {str(key): (rates and checked_rates(rates)) or None for key, rates in data["rates"].items()},
+        [name for name in data["key_variables"] if name.isidentifier()],
+        str(data["test"]),
+    )
+
+
+class _Parts:
+    def __init__(self, parts: list[Any]) -> None:
+        self._parts = parts
+        self._references = 0
+
+    def resolve(self, reference: int | str) -> Any:
+        spans = (
+            [(reference, reference)]
+            if isinstance(reference, int)
+            else [tuple(map(int, span.split(".."))) for span in reference.split()]
+        )
+        found: list[Any] = []
+        for first, last in spans:
+            self._references += last - first + 1
+            if not 1 <= first <= last <= len(self._parts):
+                raise InputError(f"a request refers to parts {first}..{last}, but the file holds {len(self._parts)}")
+            if self._references > MAX_PART_REFERENCES:
+                raise InputError(f"requests refer to more than the limit of {MAX_PART_REFERENCES:,} parts")
+            found += self._parts[first - 1 : last]
+        return found[0] if isinstance(reference, int) else found
+
+
+def _read_entry(entry: dict[str, Any], parts: _Parts, recorded_at: datetime | None) -> Exchange:
+    request: Any = jsontext.parse(entry["request_json"]) if "request_json" in entry else entry.get("request")
+    if "parts" in entry:
+        request = request | {name: parts.resolve(reference) for name, reference in entry["parts"].items()}
+    started, seconds = map(float, entry["time"]) if entry["time"] else (None, 0.0)
+    given, output = map(int, entry["estimate"]) if "estimate" in entry else (0, 0)
+    return Exchange(
+        entry["method"].upper(),
+        foreign.checked_url(entry["url"]),
+        request if isinstance(request, dict | str) else None,
+        str(entry.get("digest", "")),
+        int(entry["status"]),
+        {name.lower(): str(value) for name, value in entry["headers"].items()},
+        _read_body(entry),
+        str(entry.get("error", "")),
+        recorded_at or None,
+        started,
+        seconds or 0.0,
+        (given, output) if "estimate" in entry else None,
+    )
+
+
+def _read_body(entry: dict[str, Any]) -> bytes:
+    if "frames" in entry:
+        return b"".join(
+            streams.write_frame(streams.Frame(frame["headers"], _read_body(frame))) for frame in entry["frames"]
+        )
+    body = entry["body"]
+    return body if isinstance(body, bytes) else str.encode(body)

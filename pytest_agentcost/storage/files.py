@@ -1,0 +1,73 @@
+"""Reads a data file with clear errors, and replaces one so that it is always whole."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..wire import compression, jsontext
+from . import yamltext
+
+MAX_FILE_BYTES = 512 * 2**20
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Whatever goes wrong with a file's content becomes one sentence that names the file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except KeyError as error:
+        raise InputError(f"{path}: {error} is missing, so the file is damaged or cut short") from None
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path}: the file is damaged ({error})") from None
+
+
+def read_data(path: Path) -> Any:
+    """YAML or JSON, gzipped or not, as inert data."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    return parse_data(path.read_bytes())
+
+
+def parse_data(data: bytes) -> Any:
+    if data.startswith(compression.GZIP_MAGIC):
+        data = compression.decompress(data, "gzip")
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    if data.isspace() or not data:
+        raise InputError("the file is empty")
+    if data.startswith(b"version https://git-lfs"):
+        raise InputError("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
+    if b"<<<<<<< " in data and (conflict := re.search(rb"(?m)^<<<<<<< ", data)):
+        line = data.count(b"\n", 0, conflict.start()) + 1
+        raise InputError(f"line {line} has an unresolved merge conflict")
+    return (data.lstrip()[:1] == b"{" and jsontext.parse(data)) or yamltext.load(data)
+
+
+def check_version(found: object, ours: int) -> None:
+    if type(found) is not int or found < 1:
+        raise InputError(f"{found!r} is not a format version")
+    if found > ours:
+        raise InputError(f"format version {found} is newer than this release reads ({ours}); upgrade pytest-agentcost")
+
+
+def write_whole(path: Path, data: bytes, *, durable: bool = True) -> None:
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

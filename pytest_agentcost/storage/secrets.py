@@ -1,0 +1,161 @@
+"""Finds secrets in text: the values that we know to be secret, and anything shaped like one."""
+
+import base64
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
+
+MASK = "REDACTED"
+
+_FIELDS = (
+    r"(?:x[-_])?(?:api|access|secret|private|subscription)[-_]?key|(?:access|refresh|id|auth|authorization|bearer|session|security|subject|api)[-_]?token"
+    r"|(?:aws_)?secret_?access_?key|client[-_]?(?:secret|assertion)|authorization|password|passwd"
+)
+CREDENTIAL_FIELD = re.compile(_FIELDS, re.IGNORECASE)
+_PARAMETERS = rf"{_FIELDS}|key|token|secret|sig|signature|assertion|appid|auth|code_verifier|x-(?:amz|goog)-(?:signature|credential|security-token)"
+_SECRET_NAME = re.compile(
+    r"key|token|secret|passw|credential|auth|cookie|signature|(^|_)(pat|pass|pwd|dsn)$", re.IGNORECASE
+)
+_HARMLESS_NAME = re.compile(
+    r"^(pwd|oldpwd|xauthority|idempotency-key)$|author(?!iz)|tokenizer|tokens|keyboard|keyring|[-_](sock|path|file|dir|url|endpoint|type|mode|method|name)$",
+    re.IGNORECASE,
+)
+_ACCOUNT_NAME = re.compile(r"openai[-_](org(anization)?|project)([-_]id)?$", re.IGNORECASE)
+_ORDINARY_VALUE = re.compile(r".{0,7}|[A-Za-z]{0,11}|[\d.]{0,11}|REDACTED", re.DOTALL)
+
+# Each is tried only if the text holds one of its hints. A key by its look must stand alone,
+# since the same letters turn up by chance inside base64 and URLs.
+_ALONE = r"(?:(?<![\w+/-])|(?<=\\[nt]))"
+_SHAPES: list[tuple[tuple[str, ...], re.Pattern[str]]] = [
+    (
+        ("sk-",),
+        re.compile(rf"{_ALONE}(sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{{20,}}|[A-Za-z0-9]{{32,}}))", re.ASCII),
+    ),
+    (("akia", "asia"), re.compile(rf"{_ALONE}(A[KS]IA[0-9A-Z]{{16}})(?![\w+/=-])", re.ASCII)),
+    (("aiza", "ya29."), re.compile(rf"{_ALONE}(AIza[\w-]{{35}}(?![\w+/=-])|ya29\.[\w.-]{{20,}})", re.ASCII)),
+    (
+        ("ghp_", "gho_", "ghs_", "github_pat_", "gsk_", "hf_"),
+        re.compile(rf"{_ALONE}((?:gh[pos]|gsk|hf)_[A-Za-z0-9]{{30,}}|github_pat_\w{{30,}})", re.ASCII),
+    ),
+    (("xox",), re.compile(rf"{_ALONE}(xox[abps]-[\w-]{{20,}})", re.ASCII)),
+    (("private key-----",), re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]+)")),
+    (("bearer ",), re.compile(r"Bearer ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*)")),
+    (("@",), re.compile(r"://[^\s/:@\"]{0,200}:([^\s/@\"]{1,200})@")),
+    (
+        ("key", "token", "secret", "passw", "authorization"),
+        re.compile(rf"""["'](?i:{_FIELDS})\\?["']: ?\\?["']([^"'\\]+)"""),
+    ),
+    (("</",), re.compile(r"<(?:SecretAccessKey|SessionToken|AccessKeyId)>([^<]+)")),
+    (("=",), re.compile(rf"[?&](?i:{_PARAMETERS})=([\w.~%+/=-]{{16,}})")),
+]
+_QUERY = re.compile(rf"(?:^|[?&])(?i:{_PARAMETERS})=([^&#\s]+)")
+
+
+class Secrets:
+    def __init__(self, patterns: Iterable[re.Pattern[str]] = ()) -> None:
+        self.values: set[str] = set()  # each in every spelling that it may travel in
+        self._patterns = list(patterns)
+        self._environment: dict[str, str] = {}
+        self.variables_used: set[str] = set()  # those whose value a request gave as its credential
+
+    def learn(self, value: str) -> None:
+        """Short values and plain words are left alone: masking "postgres" everywhere would rewrite the answers."""
+        value = value.strip()
+        if value not in self.values and not _ORDINARY_VALUE.fullmatch(value):
+            raw = value.encode(errors="replace")
+            self.values |= {
+                value,
+                quote(raw, safe=""),
+                quote_plus(raw),
+                json.dumps(value)[1:-1],
+                base64.b64encode(raw).decode(),
+            }
+
+    def learn_environment(self) -> None:
+        for name in os.environ:
+            if name.endswith(("_URL", "_URI", "_PROXY", "_proxy")):
+                self._learn_password(os.environ[name])
+            elif _is_secret_name(name) and not os.path.exists(value := os.environ[name]):
+                self._environment[value] = name
+                self.learn(value)
+
+    def learn_request(self, url: str, headers: Mapping[str, str]) -> None:
+        found = [
+            value for name, value in parse_qsl(urlsplit(url).query) if _QUERY.match(f"{name}=x") and len(value) >= 12
+        ]
+        self._learn_password(url)
+        for name, value in headers.items():
+            if name == "cookie":
+                found += [
+                    cookie for cookie in (pair.partition("=")[2] for pair in value.split(";")) if len(cookie) >= 16
+                ]
+            elif _is_secret_name(name):
+                scheme, _, rest = value.partition(" ")
+                found += [rest or value, *re.findall(r"Credential=(\w+)", rest)]
+                if scheme.lower() == "basic":
+                    with suppress(ValueError):
+                        user, _, password = base64.b64decode(rest).decode().partition(":")
+                        found.append(password or user)
+        for value in found:
+            self.learn(value)
+            if value in self._environment:
+                self.variables_used.add(self._environment[value])
+
+    def spans(self, text: str, *, known_only: bool = False) -> list[tuple[int, int]]:
+        found = [
+            match.span() for value in self.values if value in text for match in re.finditer(re.escape(value), text)
+        ]
+        if not known_only:
+            if len(text) >= 12:
+                lowered = text.lower()
+                shapes = (shape for hints, shape in _SHAPES if any(hint in lowered for hint in hints))
+                found += [match.span(1) for shape in shapes for match in shape.finditer(text)]
+            found += [match.span(pattern.groups > 0) for pattern in self._patterns for match in pattern.finditer(text)]
+        return [(start, end) for start, end in found if start < end and text[start:end] != MASK]
+
+    def masked(self, text: str, *, known_only: bool = False) -> str:
+        spans = self.spans(text, known_only=known_only)
+        return mask([text], spans)[0] if spans else text
+
+    def masked_query(self, text: str) -> str:
+        """For a URL or a form, where a parameter's name is enough."""
+        return mask([text], self.spans(text) + [match.span(1) for match in _QUERY.finditer(text)])[0]
+
+    def _learn_password(self, url: str) -> None:
+        with suppress(ValueError):
+            self.learn(unquote(urlsplit(url).password or ""))
+
+
+def mask(pieces: Sequence[str], spans: list[tuple[int, int]]) -> list[str]:
+    """`spans` are places in the joined pieces. A secret split over several is masked in the first and cut from the rest."""
+    merged: list[list[int]] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1][1] = max(end, merged[-1][1])
+        else:
+            merged.append([start, end])
+    return list(_masked_pieces(pieces, merged[::-1]))
+
+
+def _masked_pieces(pieces: Sequence[str], spans_last_first: list[list[int]]) -> Iterator[str]:
+    offset = 0
+    for piece in pieces:
+        kept, at, limit = [], 0, offset + len(piece)
+        while spans_last_first and spans_last_first[-1][0] < limit:
+            start, end = spans_last_first[-1]
+            kept += [piece[at : start - offset], MASK] if start >= offset else []
+            at = end - offset
+            if end > limit:
+                break
+            spans_last_first.pop()
+        yield "".join(kept) + piece[at:]
+        offset = limit
+
+
+@cache
+def _is_secret_name(name: str) -> bool:
+    return bool(_ACCOUNT_NAME.search(name) or (_SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name)))

@@ -1,0 +1,185 @@
+"""YAML in and out, straight from libyaml's events.
+
+This is several times faster than PyYAML's object layer, builds nothing but plain data whatever the tags say,
+and can stop at a limit before a hostile file has been expanded.
+"""
+
+import base64
+import io
+import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+from yaml import events
+from yaml._yaml import CEmitter, CParser
+
+from ..errors import InputError
+
+MAX_DEPTH = 200
+MAX_ALIASED = 2**30  # in characters, with each node counted as 100
+_NODE_WEIGHT = 100
+_ALIAS_FROM = 400  # characters
+_WORDS: dict[str, Any] = {"": None, "~": None} | {
+    spelling: value
+    for word, value in (("null", None), ("true", True), ("false", False))
+    for spelling in (word, word.title(), word.upper())
+}
+_NUMBER = re.compile(r"[-+]?(?:(?P<whole>0|[1-9][0-9]{0,99})|[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?|\.(?:inf|nan))")
+_NUMBER_STARTS = frozenset("0123456789-+.")
+# Quoted so that any YAML reader, of either version, takes them for text.
+_LOOKS_TYPED = re.compile(r"[-+.0-9~=<]|(?i:null|true|false|yes|no|on|off|y|n|)$")
+_ODD_BREAKS = re.compile("[\x85\u2028\u2029]")
+_NO_KEY = object()
+
+
+class Flow(list[Any]):
+    """A list to be written on one line."""
+
+
+class FlowMap(dict[Any, Any]):
+    """A mapping to be written on one line."""
+
+
+def load(data: bytes) -> Any:
+    try:
+        return _build(CParser(data).get_event)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = f"{getattr(error, 'problem', '')} at line {mark.line + 1}" if mark else str(error).partition("\n")[0]
+        raise InputError(f"not valid YAML, perhaps cut short: {problem}") from None
+
+
+def _build(next_event: Callable[[], Any]) -> Any:
+    documents: list[Any] = []
+    container: Any = documents
+    key: Any = _NO_KEY
+    stack: list[tuple[Any, Any, str | None, int]] = []
+    anchors: dict[str, tuple[Any, int]] = {}
+    weight = aliased = 0
+    scalar, mapping, sequence = events.ScalarEvent, events.MappingStartEvent, events.SequenceStartEvent
+    while (event := next_event()) is not None:
+        kind = type(event)
+        if kind is scalar:
+            value = event.value
+            weight += len(value) + _NODE_WEIGHT
+            if event.tag or (event.implicit[0] and (value in _WORDS or value[0] in _NUMBER_STARTS)):
+                value = _typed(value, event.tag)
+            if event.anchor:
+                anchors[event.anchor] = value, len(event.value) + _NODE_WEIGHT
+        elif kind is mapping or kind is sequence:
+            stack.append((container, key, event.anchor, weight))
+            if len(stack) > MAX_DEPTH:
+                raise InputError(f"nesting is deeper than the limit of {MAX_DEPTH} levels")
+            container, key, weight = {} if kind is mapping else [], _NO_KEY, weight + _NODE_WEIGHT
+            continue
+        elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:
+            value = container
+            container, key, anchor, weight_before = stack.pop()
+            if anchor:
+                anchors[anchor] = value, weight - weight_before
+        elif kind is events.AliasEvent:
+            if event.anchor not in anchors:
+                raise InputError(
+                    f"line {event.start_mark.line + 1} refers to *{event.anchor}, which is not defined before it"
+                )
+            value, size = anchors[event.anchor]
+            weight, aliased = weight + size, aliased + size
+            if aliased > MAX_ALIASED:
+                raise InputError(f"aliases expand past the limit of {MAX_ALIASED >> 20} MB")
+        else:
+            continue
+        if type(container) is list:
+            container.append(value)
+        elif key is _NO_KEY:
+            if type(value) in (dict, list) or value in container:
+                raise InputError(f"line {event.start_mark.line + 1} repeats or misuses the key {str(value)[:80]!r}")
+            key = value
+        else:
+            container[key], key = value, _NO_KEY
+    if len(documents) != 1:
+        raise InputError("the file holds several YAML documents" if documents else "the file is empty")
+    return documents[0]
+
+
+def _typed(text: str, tag: str | None) -> Any:
+    if tag and tag.endswith(("binary", "python/bytes")):
+        return base64.b64decode(text)
+    if tag and not tag.endswith((":int", ":float", ":bool", ":null")):
+        return text
+    if text in _WORDS:
+        return _WORDS[text]
+    if number := _NUMBER.fullmatch(text):
+        return int(text) if number["whole"] else float(text.replace(".inf", "inf").replace(".nan", "nan"))
+    return text
+
+
+class Writer:
+    """Writes the pieces of one document. With `aliases`, a long text that it has written before becomes an alias."""
+
+    def __init__(self, *, aliases: bool = False) -> None:
+        self._anchors: dict[str, str] | None = {} if aliases else None
+
+    def dump(self, value: object) -> bytes:
+        out = io.BytesIO()
+        emit = CEmitter(out, allow_unicode=True, width=120).emit
+        emit(events.StreamStartEvent(encoding="utf-8"))
+        emit(events.DocumentStartEvent(explicit=False))
+        self._emit(value, emit)
+        emit(events.DocumentEndEvent(explicit=False))
+        emit(events.StreamEndEvent())
+        return out.getvalue().removesuffix(b"\n...\n").removesuffix(b"\n") + b"\n"
+
+    def _emit(self, value: object, emit: Callable[[Any], None]) -> None:
+        if isinstance(value, str):
+            emit(self._text(value))
+        elif isinstance(value, dict):
+            emit(events.MappingStartEvent(None, None, True, flow_style=isinstance(value, FlowMap)))
+            for key, item in value.items():
+                self._emit(key, emit)
+                self._emit(item, emit)
+            emit(events.MappingEndEvent())
+        elif isinstance(value, list):
+            emit(events.SequenceStartEvent(None, None, True, flow_style=isinstance(value, Flow)))
+            for item in value:
+                self._emit(item, emit)
+            emit(events.SequenceEndEvent())
+        elif isinstance(value, bytes):
+            emit(
+                events.ScalarEvent(
+                    None, "tag:yaml.org,2002:binary", (False, False), base64.encodebytes(value).decode(), style="|"
+                )
+            )
+        else:
+            emit(events.ScalarEvent(None, None, (True, False), _spelling(value)))
+
+    def _text(self, text: str) -> events.Event:
+        anchor = None
+        if self._anchors is not None and len(text) >= _ALIAS_FROM:
+            if text in self._anchors:
+                return events.AliasEvent(self._anchors[text])
+            anchor = self._anchors[text] = f"text{len(self._anchors) + 1}"
+        if not text.isascii() and _ODD_BREAKS.search(text):
+            style = '"'
+        elif "\n" in text:
+            style = "|"
+        else:
+            style = "'" if _LOOKS_TYPED.match(text) else ""
+        return events.ScalarEvent(anchor, None, (True, True), text, style=style)
+
+
+def is_writable(value: object, depth: int = 10) -> bool:
+    """Whether the value would come back from YAML as it went in."""
+    if isinstance(value, str):
+        return value.isascii() or not re.search("[\ud800-\udfff]", value)
+    if isinstance(value, dict | list):
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        return depth < MAX_DEPTH and all(is_writable(item, depth + 1) for item in items)
+    return True
+
+
+def _spelling(value: object) -> str:
+    if isinstance(value, float):
+        text = repr(value).replace("inf", ".inf").replace("nan", ".nan")
+        return text if "." in text else text.replace("e", ".0e")
+    return "null" if value is None else str(value).lower()

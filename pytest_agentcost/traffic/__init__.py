@@ -1,0 +1,1 @@
+"""What happens to a test's HTTP requests: replayed, recorded, or refused."""

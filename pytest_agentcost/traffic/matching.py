@@ -1,0 +1,162 @@
+"""Finds the recorded reply for a model call: by its bytes, else by where it stands in which conversation."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from itertools import pairwise
+
+from ..measure.transcript import Call, Transcript, conversation_keys
+from ..neutral import Block, Prompt
+from ..providers.adapter import Route
+from ..wire import jsontext
+
+_WORD = re.compile(r"\w+")
+_QUOTE_CHARACTERS = (20, 80)  # a reply shorter than the first is too common to look for; the second is enough of one
+_SAME_AGENT = 0.5
+
+
+class Matcher:
+    def __init__(self, transcript: Transcript, calls: list[Call]) -> None:
+        """`calls` are in recorded order, and include those that got an error."""
+        self._transcript = transcript
+        self._order = {call: at for at, call in enumerate(calls)}
+        self._unplayed = dict.fromkeys(calls)
+        self._by_digest: dict[Hashable, list[Call]] = defaultdict(list)
+        for call in calls:
+            self._by_digest[call.exchange.digest, _endpoint(call.route)].append(call)
+        self._block_words: dict[int, frozenset[str]] = {}
+        self._profiles: dict[Call, dict[str, frozenset[str]]] = {}
+        self._quoted: dict[Call, frozenset[str]] = {}
+
+    def identical(self, digest: str, route: Route) -> Call | None:
+        return next(iter(self._left(self._by_digest.get((digest, _endpoint(route)), ()))), None)
+
+    def closest(self, prompt: Prompt, route: Route) -> Call | None:
+        turns, index = self._transcript.turns(prompt), self._index
+        api = route.adapter.name
+        # From the surest sign to the weakest: the whole request, the whole conversation, all its turns, its last turn.
+        keys: list[Hashable] = [_whole(prompt), _conversation(prompt)]
+        keys += [("turns", turns), ("last", turns[-1])] if turns else []
+        for key in keys:
+            if candidates := self._left(index.get((api, key), ())):
+                return self._best(prompt, candidates)
+        # No recorded request stands at this point, or none says where it stands: history may have been trimmed away.
+        openings = [call for call in self._left(index.get((api, ("turns", ())), ())) if _could_answer(call, prompt)]
+        if turns:
+            later = [call for call in openings if self._order[call] and self._is_same_agent(prompt, call)]
+            return self._best(prompt, later) if later else None
+        due = [
+            call
+            for call in self._unplayed
+            if call.route.adapter.name == api and (parent := self._parent(call)) and parent not in self._unplayed
+        ]
+        candidates = openings + [call for call in due if self._is_same_agent(prompt, call)]
+        return self._best(prompt, candidates) if candidates else None
+
+    def take(self, call: Call) -> None:
+        del self._unplayed[call]
+
+    @cached_property
+    def _index(self) -> dict[Hashable, list[Call]]:
+        index: dict[Hashable, list[Call]] = defaultdict(list)
+        for call in self._order:
+            turns = self._transcript.turns(call.prompt) if call.prompt else ()
+            keys: list[Hashable] = [("turns", turns), *([("last", turns[-1])] if turns else [])]
+            keys += [_whole(call.prompt), _conversation(call.prompt)] if call.prompt else []
+            for key in keys:
+                index[call.route.adapter.name, key].append(call)
+        return index
+
+    def _left(self, calls: Iterable[Call]) -> list[Call]:
+        return [call for call in calls if call in self._unplayed]
+
+    def _parent(self, call: Call) -> Call | None:
+        return self._transcript.parent(call) if call.exchange.ok else None
+
+    def _best(self, prompt: Prompt, candidates: list[Call]) -> Call:
+        if len(candidates) == 1:
+            return candidates[0]
+        profile, quoted = self._profile(prompt), self._quotes(prompt)
+
+        def rank(call: Call) -> tuple[object, ...]:
+            theirs = call.prompt
+            if theirs is None:
+                return (False,)
+            if call not in self._quoted:
+                self._quoted[call] = self._quotes(theirs)
+            likeness = sum(
+                _overlap(profile.get(part), self._recorded_profile(call).get(part))
+                for part in ("user", "prefix", "assistant", "tool")
+            )
+            # Agents that paste earlier replies into one growing prompt show their place by what they quote.
+            missing_quotes = len(self._quoted[call] - quoted)
+            return (
+                True,
+                theirs.continues == prompt.continues,
+                -missing_quotes,
+                round(likeness, 6),
+                theirs.stream == prompt.stream,
+                theirs.model == prompt.model,
+            )
+
+        return max(sorted(candidates, key=self._order.__getitem__), key=rank)
+
+    def _is_same_agent(self, prompt: Prompt, call: Call) -> bool:
+        return _overlap(self._profile(prompt).get("prefix"), self._recorded_profile(call).get("prefix")) >= _SAME_AGENT
+
+    def _recorded_profile(self, call: Call) -> dict[str, frozenset[str]]:
+        if call not in self._profiles:
+            self._profiles[call] = self._profile(call.prompt) if call.prompt else {}
+        return self._profiles[call]
+
+    def _profile(self, prompt: Prompt) -> dict[str, frozenset[str]]:
+        """Its words, by source, so that one swollen tool result does not drown out the question."""
+        parts: dict[str, list[frozenset[str]]] = defaultdict(list)
+        for block in prompt.blocks:
+            parts["prefix" if block.in_prefix else block.source].append(self._words(block))
+        return {part: sets[0] if len(sets) == 1 else frozenset().union(*sets) for part, sets in parts.items()}
+
+    def _words(self, block: Block) -> frozenset[str]:
+        if block.key not in self._block_words:
+            arguments = jsontext.dump(block.data).decode() if block.kind == "call" else ""
+            words = _WORD.findall(f"{block.name} {block.text} {arguments}".lower())
+            # Pairs keep some of the order, and the key tells apart what has no words, such as images.
+            self._block_words[block.key] = frozenset([*words, *map(" ".join, pairwise(words[:200])), str(block.key)])
+        return self._block_words[block.key]
+
+    @cached_property
+    def _snippets(self) -> set[str]:
+        texts = (
+            block.text.strip() for call in self._transcript.calls for block in call.reply.blocks if block.kind == "text"
+        )
+        return {text[: _QUOTE_CHARACTERS[1]] for text in texts if len(text) >= _QUOTE_CHARACTERS[0]}
+
+    def _quotes(self, prompt: Prompt) -> frozenset[str]:
+        text = "\n".join(block.text for block in prompt.blocks if block.source in ("user", "assistant"))
+        return frozenset(snippet for snippet in self._snippets if snippet in text)
+
+
+def _endpoint(route: Route) -> Hashable:
+    return route.adapter.name, route.model, "stream" in route.path.rpartition("/")[2].lower()
+
+
+def _could_answer(call: Call, prompt: Prompt) -> bool:
+    """A reply that calls tools is no answer to a request that offers none."""
+    had, has = (any(block.source == "tools" for block in each.blocks) for each in (call.prompt or prompt, prompt))
+    return has or not had or not call.reply.tool_calls
+
+
+def _whole(prompt: Prompt) -> Hashable:
+    return hash((prompt.model, prompt.continues, *(block.key for block in prompt.blocks)))
+
+
+def _conversation(prompt: Prompt) -> Hashable:
+    return hash((prompt.continues, conversation_keys(prompt)))
+
+
+def _overlap(ours: frozenset[str] | None, theirs: frozenset[str] | None) -> float:
+    if not ours or not theirs:
+        return float(not ours and not theirs)
+    shared = len(ours & theirs)
+    return shared / (len(ours) + len(theirs) - shared)

@@ -1,0 +1,1 @@
+"""HTTP as bytes and JSON, with no knowledge of any provider."""

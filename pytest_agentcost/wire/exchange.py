@@ -1,0 +1,51 @@
+"""One HTTP request with its response."""
+
+import ipaddress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import xxhash
+
+
+@dataclass(slots=True, eq=False)
+class Exchange:
+    method: str
+    url: str
+    request: dict[str, Any] | str | None = None  # a JSON object, other text, or nothing worth keeping
+    digest: str = ""  # of the request's bytes: recognises it again without parsing
+    status: int = 0  # 0 when no response came
+    headers: dict[str, str] = field(default_factory=dict)  # the response's, in lower case
+    body: bytes = b""  # decompressed
+    error: str = ""  # the exception that broke the exchange off
+    date: datetime | None = None
+    started: float | None = None  # seconds into the recording
+    seconds: float = 0.0
+    estimate: tuple[int, int] | None = None  # input and output tokens, kept when the reply has no usage
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def host(self) -> str:
+        return host_of(self.url)
+
+
+def digest_of(body: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(body)
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
+def is_local(host: str) -> bool:
+    if host in ("", "localhost") or host.endswith(".localhost"):
+        return True
+    try:
+        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
+    except ValueError:
+        return False
+    return address.is_loopback or address.is_unspecified
