@@ -16,6 +16,7 @@ import zlib
 from collections import defaultdict
 from pathlib import Path
 
+from pytest_agentcost.counting.models import facts_for
 from pytest_agentcost.measure.cache import CacheModel
 from pytest_agentcost.measure.prices import Prices
 from pytest_agentcost.measure.run import Run
@@ -87,6 +88,15 @@ def is_held_out(pair):
     return zlib.crc32(pair["sent"]["source"].encode()) % 3 == 0
 
 
+def is_impossible(pair):
+    """A Claude request with tools, billed less than that model's documented tool preamble alone: an edited recording."""
+    preamble = facts_for(pair["model"]).preamble[0] if pair["family"] == "claude" else 0
+    return any(
+        side["request"].get("tools") and side["input_tokens"] <= preamble + 10
+        for side in (pair["recorded"], pair["sent"])
+    )
+
+
 def error_table(results):
     """(family, change): (pairs, median, 90th percentile)"""
     groups = defaultdict(list)
@@ -117,7 +127,7 @@ def cache_calls(corpus):
             zip(run.calls, CacheModel().run(run.layouts), billed, strict=True), 1
         ):
             if really:
-                found.append((name, number, really, (cached.read + cached.write) * call.reply.passes))
+                found.append((name, number, really, cached.read + cached.write))
     return found
 
 
@@ -133,6 +143,8 @@ def main(corpus):
                 for label, (n, median, p90) in (("all", whole), ("held out", held_out[group]))
             ),
         )
+    count, median, p90 = error_table(result for result in results if not is_impossible(result[0]))["claude", "tools"]
+    print(f"claude tools without impossible bills: {count} pairs {median:.1%} / {p90:.1%}")
     calls = cache_calls(corpus)
     misses = [call for call in calls if abs(call[3] / call[2] - 1) > 0.05]
     print(f"cache: {len(calls) - len(misses)} of {len(calls)} calls within 5%")

@@ -10,13 +10,13 @@ Kind = Literal[
     "builtin",  # a tool that the provider defines; `name` is its type
     "deferred",  # a definition that is not billed until a `reference` loads it
     "reference",
-    "preamble",  # what the provider adds to explain tool use; `name` is "auto" or "forced"
+    "preamble",  # what the provider adds to explain tool use; `name` is "lead", then "auto" or "forced"
     "schema",  # the required shape of the answer, in `data`
     "setting",  # free, but part of the cache key from here on
     "call",  # a tool call: name, arguments in `data`
-    "result",  # the first part of a tool's result
+    "result",  # the first part of a tool's result; `data` is True if its call was one of several
     "media",  # a `Media` in `data`
-    "opaque",  # billed, but its length says nothing of its tokens
+    "opaque",  # billed, but not as the text that it is: encrypted, or held by the server
     "compaction",  # replaces the conversation before it
 ]
 FIVE_MINUTES, HALF_HOUR, ONE_HOUR, TWELVE_HOURS = 300, 1800, 3600, 43200

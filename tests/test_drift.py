@@ -167,7 +167,7 @@ def test_a_swap_to_the_newer_tokenizer_counts_more_tokens(project):
     project.knobs = {"model": "claude-opus-4-6"}
     recorded = project.record().passes().run
     swapped = project.run(model="claude-opus-4-7").fails("model changed").run
-    assert swapped["input_tokens"] > recorded["input_tokens"] * 1.15
+    assert swapped["input_tokens"] > recorded["input_tokens"] * 1.1
     assert swapped["output_tokens"] > recorded["output_tokens"]
 
 

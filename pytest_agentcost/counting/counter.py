@@ -14,13 +14,13 @@ class Counter:
     def __init__(self, facts: Facts, *, portable: bool = False) -> None:
         self.facts = facts
         self.exact = tokenizers.available(facts.tokenizer) and not (portable and facts.tokenizer.startswith("ctok"))
-        self.tokenizer = facts.tokenizer if self.exact else tokenizers.PORTABLE
-        self.prior_scale = 1.0 if self.exact else facts.scale
+        self.tokenizer = facts.tokenizer if self.exact else tokenizers.stand_in_for(facts.tokenizer)
+        self.prior_scale = 1.0 if facts.tokenizer else facts.scale
         self._rendered: dict[int, Rendered] = {}
 
     @property
     def name(self) -> str:
-        return self.tokenizer if self.exact else f"scaled {self.tokenizer}"
+        return self.tokenizer if self.exact else f"scaled {tokenizers.PORTABLE}"
 
     def rendered(self, block: Block) -> Rendered:
         if block.key not in self._rendered:
@@ -39,11 +39,19 @@ class Counter:
         text, fixed = self.rendered(block)
         return tokenizers.rough(text) * self.facts.scale + fixed
 
-    def rough_change(self, gone: str, added: str, billed: int) -> float | None:
-        """The change in tokens, if it is too small beside the request's `billed` tokens to need a tokenizer."""
+
+class Allowance:
+    """How much of one request's change may go without a tokenizer, so that the error stays well under 1% of its bill."""
+
+    def __init__(self, billed: float) -> None:
+        self._characters = billed / 12
+
+    def rough_change(self, gone: str, added: str, scale: float) -> float | None:
+        """The change in tokens, or None if it takes a tokenizer."""
         size = max(len(gone), len(added))
         if size <= spans.SMALL and _ID_LIKE.sub("0", gone) == _ID_LIKE.sub("0", added):
             return 0.0  # one id or timestamp for another
-        if size <= spans.SMALL and size * 8 <= billed:
-            return (tokenizers.rough(added) - tokenizers.rough(gone)) * self.facts.scale
-        return None
+        if size > min(spans.SMALL, self._characters):
+            return None
+        self._characters -= size
+        return (tokenizers.rough(added) - tokenizers.rough(gone)) * scale

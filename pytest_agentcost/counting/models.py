@@ -25,20 +25,53 @@ class Facts(NamedTuple):
     call: int = 8
     argument: int = 2
     result: int = 4
+    parallel: int = 0  # for each of several calls made at once
+    escapes_parallel_results: bool = False  # they are shown as JSON strings
     preamble: tuple[int, int] = (60, 60)  # with tool choice auto, forced
+    trailing_preamble: int = 0  # how much of the first comes after the instructions, and so after their breakpoint
     schema: int = 0
+    blob: tuple[int, float] = (0, 0.0)  # encrypted reasoning: characters of envelope, then tokens for each character
     cache: Literal["marked", "automatic", "paid"] = "automatic"  # "paid" is automatic, with breakpoints and a write fee
     floor: int = 1024
     images: str = "flat"
 
 
-_CLAUDE = Facts("json", "ctok-3.0", 1.13, 4, 3, 2, 29, 16, 9, (496, 588), 150, "marked", 1024, "claude")
+_CLAUDE = Facts(
+    tokenizer="ctok-3.0",
+    scale=1.13,
+    message=3,
+    definition=5,
+    call=26,
+    argument=16,
+    result=9,
+    parallel=13,
+    preamble=(492, 586),
+    trailing_preamble=304,
+    schema=150,
+    cache="marked",
+    images="claude",
+)
 _CLAUDE_NEW = _CLAUDE._replace(
     tokenizer="ctok-4.8", scale=1.5, request=3, preamble=(286, 406), floor=512, images="claude-large"
 )
-_GPT = Facts("typescript", "o200k", 1.0, 3, 4, 0, 4, 0, 3, (12, 12), 4, "automatic", 1024, "tiles")
-_GPT_5 = _GPT._replace(request=2, call=7, result=6, preamble=(94, 94), images="tiles-5")
-_GEMINI = Facts("compact", "", 1.05, 0, 1, 6, 6, 2, 8, (0, 0), 0, "automatic", 4096, "gemini-3")
+_GPT = Facts(
+    tools_as="typescript",
+    tokenizer="o200k",
+    scale=1.0,
+    request=3,
+    definition=-2,
+    call=2,
+    argument=0,
+    result=1,
+    parallel=9,
+    escapes_parallel_results=True,
+    preamble=(14, 16),
+    blob=(1040, 0.16),
+    images="tiles",
+)
+_GPT_5 = _GPT._replace(request=2, call=6, result=5, parallel=0, escapes_parallel_results=False, images="tiles-5")
+_GEMINI = Facts(tools_as="compact", scale=1.03, request=0, message=1, definition=8, call=6, result=8, preamble=(0, 0))
+_GEMINI_2 = _GEMINI._replace(floor=2048, images="gemini-2")
 
 # The first match wins. Dots in a name are read as dashes.
 _TABLE: list[tuple[str, Facts]] = [
@@ -59,23 +92,20 @@ _TABLE: list[tuple[str, Facts]] = [
     (r"gpt-4o-mini", _GPT._replace(images="tiles-mini")),
     (r"gpt-4-1-(mini|nano)", _GPT._replace(images="patches-mini")),
     (r"gpt-4", _GPT),
-    (r"(^|[/-])o[134]\b", _GPT_5._replace(preamble=(12, 12), images="tiles")),
+    (r"(^|[/-])o[134]\b", _GPT_5._replace(images="tiles")),
     (r"gpt-oss", _GPT_5._replace(request=65, preamble=(30, 30))),
     (r"gpt-5-[2-4]\b", _GPT_5._replace(images="patches")),
     (r"gpt-5-5\b", _GPT_5._replace(images="patches-large")),
     (r"gpt-(5-[6-9]\b|[6-9])", _GPT_5._replace(cache="paid", images="patches-full")),  # GPT-6: tokenizer assumed
-    (r"gpt-5", _GPT_5),
-    (
-        r"gemini-(1|2-0)",
-        _GEMINI._replace(tools_as="words", message=0, definition=0, call=0, argument=0, result=0, images="gemini-2"),
-    ),
-    (r"gemini-2", _GEMINI._replace(floor=2048, images="gemini-2")),
-    (r"gemini", _GEMINI),
+    (r"gpt-5", _GPT_5._replace(preamble=(96, 96))),
+    (r"gemini-(1|2-0)", _GEMINI_2._replace(tools_as="words", message=0, definition=0, call=0, argument=0, result=0)),
+    (r"gemini-2", _GEMINI_2),
+    (r"gemini", _GEMINI._replace(blob=(150, 0.21), floor=4096, images="gemini-3")),
     (r"nova-", Facts(cache="marked", preamble=(350, 350))),
     (r"deepseek", Facts(floor=64, preamble=(220, 220))),
 ]
 # What a provider's own tools add, by the start of their type.
-BUILTIN_TOOLS = {"bash": 244, "text_editor": 700, "computer": 4500, "browser": 6600}
+BUILTIN_TOOLS = {"bash": 244, "text_editor": 700, "computer": 4500, "browser": 6600, "web_search_2": 1700}
 OTHER_BUILTIN_TOOL = 300  # assumed
 
 

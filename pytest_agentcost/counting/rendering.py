@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterator
+from textwrap import indent
 from typing import Any, NamedTuple
 
 from ..neutral import Block
 from .media import media_tokens
 from .models import BUILTIN_TOOLS, OTHER_BUILTIN_TOOL, Facts
 
+_CONSTRAINTS = ("format", "pattern", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "examples")
 _MAX_SCHEMA_DEPTH = 20
 _MAX_REFERENCES = 200  # shared definitions are written out, and may refer to each other
 
@@ -28,7 +30,8 @@ def render(block: Block, facts: Facts) -> Rendered:
                 next((size for name, size in BUILTIN_TOOLS.items() if block.name.startswith(name)), OTHER_BUILTIN_TOOL),
             )
         case "preamble":
-            return Rendered("", facts.preamble[block.name == "forced"])
+            lead = max(0, facts.preamble[0] - facts.trailing_preamble)
+            return Rendered("", lead if block.name == "lead" else facts.preamble[block.name == "forced"] - lead)
         case "schema":
             return Rendered(
                 _response_format(block.data) if facts.tools_as == "typescript" else _json(block.data), facts.schema
@@ -45,8 +48,12 @@ def render(block: Block, facts: Facts) -> Rendered:
                 )
             return Rendered(f"{block.name}\n{text}", fixed + facts.call + facts.argument * len(arguments))
         case "result":
-            named = facts.tools_as != "json"
-            return Rendered(f"{block.name}\n{block.text}" if named else block.text, fixed + facts.result)
+            text = _json(block.text) if block.data and facts.escapes_parallel_results else block.text
+            name = "" if facts.tools_as == "json" else f"{block.name}\n"
+            return Rendered(name + text, fixed + facts.result + facts.parallel * bool(block.data))
+        case "opaque" if isinstance(block.data, str) and not block.text:
+            envelope, rate = facts.blob
+            return Rendered("", fixed + round(max(0, len(block.data) - envelope) * rate))
         case "media":
             return Rendered("", fixed + media_tokens(block.data, facts.images))
     return Rendered(block.text, fixed)
@@ -62,15 +69,19 @@ def _as_json(tool: Block) -> str:
 
 
 def _as_compact(tool: Block) -> str:
-    return f"{tool.name}{{description:{tool.text},parameters:{_json(_without_titles(tool.data), ',', ':')}}}"
+    shared = tool.data.get("$defs") if isinstance(tool.data, dict) else None
+    budget = iter(range(_MAX_REFERENCES))
 
+    def written_out(schema: Any, inside: tuple[str, ...]) -> Any:
+        if not isinstance(schema, dict):
+            return schema
+        name = str(schema.get("$ref", "")).rpartition("/")[2]
+        if isinstance(shared, dict) and name in shared and inside.count(name) < 3 and next(budget, None) is not None:
+            return written_out(shared[name], (*inside, name))
+        kept = {key: value for key, value in schema.items() if key not in ("additionalProperties", "$defs")}
+        return {key: written_out(value, inside) for key, value in kept.items() if value != {}}
 
-def _without_titles(schema: Any) -> Any:
-    if not isinstance(schema, dict):
-        return schema
-    return {
-        name: _without_titles(value) for name, value in schema.items() if name != "additionalProperties" and value != {}
-    }
+    return f"{tool.name}{{description:{tool.text},parameters:{_json(written_out(tool.data, ()), ',', ':')}}}"
 
 
 def _as_words(tool: Block) -> str:
@@ -108,13 +119,14 @@ def _without_strictness(schema: Any) -> Any:
 
 
 def _comment(text: object) -> str:
-    return "".join(f"// {line}\n" for line in str(text).splitlines()) if text else ""
+    return "".join(f"// {line.strip()}\n" for line in str(text or "").splitlines() if line.strip())
 
 
 def _as_typescript(tool: Block) -> str:
     schema = tool.data if isinstance(tool.data, dict) else {}
     parameters = f"_: {_TypeScript(schema).type_of(schema, 0)}" if schema.get("properties") else ""
-    return f"{_comment(tool.text)}type {tool.name} = ({parameters}) => any;\n\n"
+    grammar = _json(schema) if schema and schema.get("type") not in ("object", "text", None) else ""
+    return f"{_comment(tool.text)}{grammar}type {tool.name} = ({parameters}) => any;\n\n"
 
 
 class _TypeScript:
@@ -144,11 +156,10 @@ class _TypeScript:
             return f"{self.type_of(schema.get('items'), depth + 1)}[]"
         if isinstance(properties := schema.get("properties"), dict) and properties:
             required = str(schema.get("required"))
-            return (
-                "{\n"
-                + "".join(self._field(name, value, repr(name) in required, depth) for name, value in properties.items())
-                + "}"
+            fields = "".join(
+                self._field(name, value, repr(name) in required, depth) for name, value in properties.items()
             )
+            return f"{{\n{indent(fields, '  ') if depth else fields}}}"
         return "number" if kind == "integer" else str(kind or "any")
 
     def _referenced(self, name: str, depth: int) -> str:
@@ -163,7 +174,8 @@ class _TypeScript:
     def _field(self, name: str, schema: Any, required: bool, depth: int) -> str:
         fields = schema if isinstance(schema, dict) else {}
         title = f"{_comment(fields['title'])}//\n" if "title" in fields else ""
-        default = f" // default: {fields['default']}" if fields.get("default") is not None else ""
+        default = f" // default: {fields['default']}" if "default" in fields else ""
+        title += "".join(_comment(f"{rule}: {_json(fields[rule])}") for rule in _CONSTRAINTS if rule in fields)
         return f"{title}{_comment(fields.get('description'))}{name}{'' if required else '?'}: {self.type_of(schema, depth + 1)},{default}\n"
 
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
+from ..counting.models import Facts, facts_for
 from ..words import source_label, tokens
 from .figures import Figures
 
 _NOISE_TOKENS, _NOISE_SHARE = 20, 0.02
 _MOST_STEPS_NAMED = 6
+_RECOUNTED = "its tokenizer counts the same text differently"  # so this cause is behind the others
 
 
 class Cause(NamedTuple):
@@ -21,7 +23,7 @@ class Cause(NamedTuple):
 def causes(before: Figures, after: Figures, first_steps: Mapping[str, int] | None = None) -> list[Cause]:
     """Sources are priced as if uncached; what the cache and the model's rates add on top are causes of their own."""
     rate, output_rate = _rate(after, "input"), _rate(after, "output")
-    found = _source_causes(before, after, first_steps or {}, rate)
+    sources, found = _source_causes(before, after, first_steps or {}, rate), []
     extra_output = after.output_tokens - before.output_tokens
     if abs(extra_output) >= max(_NOISE_TOKENS, before.output_tokens * _NOISE_SHARE):
         detail = f"{before.output_tokens:,} -> {after.output_tokens:,}"
@@ -32,35 +34,29 @@ def causes(before: Figures, after: Figures, first_steps: Mapping[str, int] | Non
         cache_change = (after.cost - _uncached(after)) - (before.cost - _uncached(before))
     blamed = _cache_causes(before, after, cache_change, rate)
     found += [Cause(what, None, None if at else cache_change) for at, what in enumerate(blamed)]
-    if (
-        not blamed
-        and cache_change
-        and (growth := sum(cause.cost or 0 for cause in found if cause.what != "model output"))
-    ):
+    growth = sum(cause.cost or 0 for cause in sources)
+    if not blamed and cache_change and growth:
         # The cache works as it did, so its discount or premium belongs to the tokens that it applies to.
         factor = min(2.0, max(0.02, 1 + cache_change / growth))
-        found = [c._replace(cost=c.cost * factor) if c.cost and c.what != "model output" else c for c in found]
+        sources = [cause._replace(cost=cause.cost and cause.cost * factor) for cause in sources]
+    found += sources
 
     if before.rates != after.rates:
-        was, now = (
-            ", ".join(key for key in one.rates if key not in other.rates)
-            for one, other in ((before, after), (after, before))
-        )
-        rest = (
-            None
-            if before.cost is None or after.cost is None
-            else after.cost - before.cost - sum(cause.cost or 0 for cause in found)
-        )
-        what = (
-            f"model changed from {was or ', '.join(before.rates)} to {now}"
-            if now
-            else f"{was} is no longer used"
-            if was
-            else "prices changed"
-        )
-        found.append(Cause(what, None, rest))
-    growing = (after.cost or 0, after.input_tokens) >= (before.cost or 0, before.input_tokens)
-    return sorted(found, key=lambda cause: (cause.cost or 0, cause.tokens or 0), reverse=growing)
+        found.append(_model_cause(before, after, explained=sum(cause.cost or 0 for cause in found)))
+    sign = -1 if (after.cost or 0, after.input_tokens) >= (before.cost or 0, before.input_tokens) else 1
+    return sorted(found, key=lambda c: (c.detail != _RECOUNTED, sign * (c.cost or 0), sign * (c.tokens or 0)))
+
+
+def _model_cause(before: Figures, after: Figures, explained: float) -> Cause:
+    gone, new = sorted(before.rates.keys() - after.rates.keys()), sorted(after.rates.keys() - before.rates.keys())
+    rest = None if before.cost is None or after.cost is None else after.cost - before.cost - explained
+    if not new:
+        return Cause(f"{', '.join(gone)} is no longer used" if gone else "prices changed", None, rest)
+    if not gone:
+        return Cause(f"{', '.join(new)} is now used too", None, rest)
+    was, now = (facts_for(keys[0].partition(" ")[0]) or Facts() for keys in (gone, new))
+    detail = _RECOUNTED if was.scale != now.scale else ""
+    return Cause(f"model changed from {', '.join(gone)} to {', '.join(new)}", None, rest, detail)
 
 
 def step_changes(before: Figures, after: Figures) -> str:

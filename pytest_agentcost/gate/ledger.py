@@ -125,8 +125,12 @@ class Ledger:
         if this.parent and (layout.marks or layout.facts.cache == "automatic"):
             before, usage = self._remeasurer.recorded(this.parent), self._remeasurer.usage(this.parent)
             shared = common_prefix([block.key for block in before.blocks], [block.key for block in layout.blocks])
-            read = min(round(sum(layout.sizes[:shared])), usage.read + usage.write)
-        marked = round(sum(layout.sizes[: layout.marks[-1][0]])) if layout.marks else 0
+            # A cache that reports no writes gets the benefit of the doubt until it has had a chance to hit.
+            earlier = self.transcript.parent(this.parent)
+            untried = not layout.marks and not (earlier and self._remeasurer.usage(earlier).input >= layout.facts.floor)
+            cached = usage.input if (usage.read or untried) and not layout.marks else usage.read + usage.write
+            read = min(round(layout.size_of_first(shared)), cached) if cached >= layout.facts.floor else 0
+        marked = round(layout.marked_size)
         write = max(0, marked - read) if marked >= layout.facts.floor else 0
         long_write = write if any(lifetime >= ONE_HOUR for _, lifetime in layout.marks) else 0
         return self._priced(Usage(layout.total, 0, read, write, long_write), this)

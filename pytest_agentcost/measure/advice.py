@@ -33,7 +33,7 @@ def advice_for(run: Run) -> dict[str, Any]:
         return {}
     first = run.layouts[0]
     advice: dict[str, Any] = {
-        "prefix_tokens": round(sum(first.sizes[: _cacheable_prefix(first)])),
+        "prefix_tokens": round(first.size_of_first(_cacheable_prefix(first))),
         "cache_floor": first.facts.floor,
     }
     if run.cost is not None and any(layout.facts.cache != "automatic" for layout in run.layouts):

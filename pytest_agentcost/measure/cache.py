@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from ..counting.spans import common_prefix
@@ -12,6 +12,7 @@ from ..neutral import FIVE_MINUTES, HALF_HOUR, Block, Usage
 from .layout import Layout
 
 _LOOK_BACK = {"marked": 20, "paid": 80}
+_NEVER = 2**40
 _AUTOMATIC_STEP = 128  # best-effort reads come in multiples of this
 
 
@@ -66,19 +67,16 @@ class CacheModel:
 
     def learn_floors(self, layouts: Sequence[Layout], usages: Sequence[Usage]) -> None:
         """Where the bills contradict the table, they win."""
-        for layout, usage in zip(layouts, usages, strict=True):
-            if layout.marks and policy(layout) != "automatic":
-                if usage.read + usage.write:
-                    self.floors[layout.scope] = min(self.floor(layout), int(sum(layout.sizes[: layout.marks[-1][0]])))
-                elif not any(
-                    u.read + u.write for other, u in zip(layouts, usages, strict=True) if other.scope == layout.scope
-                ):
-                    marked = sum(layout.sizes[: layout.marks[-1][0]])
-                    # Just over the floor, our own sizes may be off. Well over it, this host ignores breakpoints.
-                    ignored = marked > max(4096, layout.facts.floor) * 1.1
-                    self.floors[layout.scope] = max(self.floor(layout), 2**40 if ignored else math.ceil(marked) + 1)
-            elif usage.read:
-                self.floors[layout.scope] = min(self.floor(layout), usage.read)
+        pairs = list(zip(layouts, usages, strict=True))
+        caching = {layout.scope for layout, usage in pairs if usage.read + usage.write}
+        for layout, usage in pairs:
+            floor, marked = self.floor(layout), layout.marked_size if policy(layout) != "automatic" else 0
+            if usage.read + usage.write:
+                self.floors[layout.scope] = min(floor, int(marked) or usage.read or floor)
+            elif marked >= floor and layout.scope not in caching:
+                # Just over the floor, our own sizes may be off. Well over it, this host ignores breakpoints.
+                near = marked < layout.facts.floor * 1.25
+                self.floors[layout.scope] = math.ceil(marked * 1.05) if near else _NEVER
 
     def run(
         self,
@@ -92,7 +90,7 @@ class CacheModel:
 
         Given the `billed` usages, a read that nothing in the run explains is added to `warm`.
         """
-        entries: dict[int, _Entry] = {prefix: _Entry(2**40, -math.inf, 0) for prefix in self.warm if as_timed}
+        entries: dict[int, _Entry] = {prefix: _Entry(_NEVER, -math.inf, 0) for prefix in self.warm if as_timed}
         followers: dict[int, Block | None] = {}
         results = [Cached()] * len(layouts)
         for at in sorted(range(len(layouts)), key=lambda at: (layouts[at].started or 0) * as_timed):
@@ -100,13 +98,16 @@ class CacheModel:
             if policy(layout) == "automatic":
                 results[at] = self._automatic(layout, followers)
             elif breakpoints := layout.marks if marks is None else marks[at]:
-                results[at] = self._marked(layout, breakpoints, entries, as_timed, billed[at].read if billed else 0)
+                billed_read = billed[at].read if billed and layout.passes == 1 else 0
+                results[at] = self._over_passes(
+                    self._marked(layout, breakpoints, entries, as_timed, billed_read), layout
+                )
         return results
 
     def _marked(
         self, layout: Layout, marks: Marks, entries: dict[int, _Entry], as_timed: bool, billed_read: int
     ) -> Cached:
-        hashes, ends = prefix_hashes(layout), list(accumulate(layout.sizes, initial=0.0))
+        hashes, ends = prefix_hashes(layout), [0.0, *islice(accumulate(layout.sizes, initial=layout.lead), 1, None)]
         now, floor = layout.started or 0, self.floor(layout)
 
         def is_live(at: int) -> bool:
@@ -121,7 +122,7 @@ class CacheModel:
             )
             if hit:
                 self.warm.add(hashes[hit])
-                entries[hashes[hit]] = _Entry(2**40, -math.inf, 0)
+                entries[hashes[hit]] = _Entry(_NEVER, -math.inf, 0)
         if hit:
             entries[hashes[hit]].used = max(now, entries[hashes[hit]].used)
         kept = [(mark, lifetime) for mark, lifetime in marks if ends[mark] >= floor]
@@ -139,11 +140,21 @@ class CacheModel:
         read = round(ends[hit])
         return Cached(read, round(ends[written]) - read, round(ends[written_long]) - read)
 
+    def _over_passes(self, first: Cached, layout: Layout) -> Cached:
+        """Once a request has a breakpoint, the server's tool loop adds its own after each result."""
+        if layout.passes == 1:
+            return first
+        last_pass = round(layout.total - sum(layout.sizes) * (layout.passes - 1))
+        if last_pass < max(self.floor(layout), first.read + first.write):
+            return first
+        read_again = (first.read + first.write) * (layout.passes - 1)
+        return first._replace(read=first.read + read_again, write=last_pass - first.read)
+
     def _automatic(self, layout: Layout, followers: dict[int, Block | None]) -> Cached:
         """The best case: the longest prefix seen before, down to part of a block."""
         hashes = prefix_hashes(layout)
         shared = max(0, bisect_left(hashes, True, key=lambda prefix: prefix not in followers) - 1)
-        read = sum(layout.sizes[:shared])
+        read = layout.size_of_first(shared)
         if (
             shared < len(layout.blocks)
             and (earlier := followers.get(hashes[shared]))

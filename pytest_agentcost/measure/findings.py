@@ -55,7 +55,7 @@ def findings(run: Run, hit_rate: float | None) -> dict[str, Finding]:
 
 
 def under_floor(layout: Layout, model: str) -> str | None:
-    size = round(sum(layout.sizes[: layout.marks[-1][0]])) if layout.marks else layout.total
+    size = round(layout.marked_size) if layout.marks else layout.total
     floor = layout.facts.floor
     if size >= floor:
         return None
@@ -65,7 +65,7 @@ def under_floor(layout: Layout, model: str) -> str | None:
 def _prefix_change(before: Layout, after: Layout, cached: Cached, *, related: bool) -> str | None:
     end = before.marks[-1][0] if before.marks else len(before.blocks)
     at = spans.common_prefix([block.key for block in before.blocks[:end]], [block.key for block in after.blocks])
-    size = sum(before.sizes[:end])
+    size = before.size_of_first(end)
     if (
         before.scope != after.scope
         or at >= min(end, len(after.blocks))
@@ -97,9 +97,9 @@ def _unread_writes(layouts: list[Layout], cold: list[Cached]) -> list[tuple[int,
         layout, cached = layouts[at], cold[at]
         hashes = cache.prefix_hashes(layout)
         used = max((mark for mark, _ in layout.marks if hashes[mark] in read_later), default=0)
-        if (wasted := cached.write - max(0, round(sum(layout.sizes[:used])) - cached.read)) > 1:
+        if (wasted := cached.write - max(0, round(layout.size_of_first(used)) - cached.read)) > 1:
             unread.append((wasted, at + 1))
-        position = 0.0
+        position = layout.lead
         for prefix, size in zip(hashes[1:], layout.sizes, strict=True):
             if (position := position + size) > cached.read + 1:
                 break

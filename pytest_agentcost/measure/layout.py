@@ -30,11 +30,21 @@ class Layout:
     started: float | None = None
     seconds: float = 0.0
     merges_tool_runs: bool = True  # parallel calls, or their results, are one position to the cache's look-back
+    passes: int = 1  # `total` is a sum over this many readings of the prompt, in the server's own tool loop
+    lead: float = 0.0  # the part of `hidden` that comes first, such as a prompt that a gateway adds
 
     @cached_property
     def hidden(self) -> float:
         """Billed, but in no block that we can see."""
         return max(0.0, self.total - sum(self.sizes))
+
+    def size_of_first(self, blocks: int) -> float:
+        return self.lead + sum(self.sizes[:blocks]) if blocks else 0.0
+
+    @property
+    def marked_size(self) -> float:
+        """Tokens up to the last breakpoint."""
+        return self.size_of_first(self.marks[-1][0]) if self.marks else 0.0
 
     @cached_property
     def marks(self) -> list[tuple[int, int]]:
@@ -66,13 +76,25 @@ def marks_of(prompt: Prompt, blocks: list[Block], facts: Facts) -> list[tuple[in
     return list(marks.items())
 
 
+def leading_overhead(layout: Layout, usage: Usage) -> float:
+    if layout.hidden <= _FRAMING:
+        return 0.0
+    if layout.marks and usage.read + usage.write:
+        return min(layout.hidden, max(0.0, usage.read + usage.write - layout.marked_size))
+    return layout.hidden - layout.facts.request
+
+
 def with_held_history(prompt: Prompt, parent: Layout | None, parent_reply: Iterable[Block]) -> list[Block]:
     if not prompt.continues or parent is None:
         return prompt.blocks
-    # Instructions and tools are given afresh with each request, unless they came as a message.
-    held = [block for block in parent.blocks if not block.in_prefix or block.opens]
-    own = next((at for at, block in enumerate(prompt.blocks) if not block.in_prefix or block.opens), len(prompt.blocks))
+    held = [block for block in parent.blocks if _is_history(block)]
+    own = next((at for at, block in enumerate(prompt.blocks) if _is_history(block)), len(prompt.blocks))
     return [*prompt.blocks[:own], *held, *parent_reply, *prompt.blocks[own:]]
+
+
+def _is_history(block: Block) -> bool:
+    """Instructions and tools are given afresh with each request, unless they came as an ordinary message."""
+    return not block.in_prefix or (block.opens and not block.name)
 
 
 class Apportioner:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..counting import spans
-from ..counting.counter import Counter
+from ..counting.counter import Allowance, Counter
 from ..counting.models import Facts
+from ..counting.rendering import Rendered
 from ..neutral import Block, Prompt, Usage
 from .calibration import Sample, scale_from
-from .layout import Apportioner, Layout, with_held_history
+from .layout import Apportioner, Layout, leading_overhead, with_held_history
 from .prices import CustomPrices, Tariff
 from .transcript import Call, Transcript, facts_of
 
@@ -28,7 +29,7 @@ class Remeasurer:
         self._scales: dict[Facts, float] = {}
         self._recorded: dict[Call, Layout] = {}
         self._usages: dict[Call, Usage] = {}
-        self._changes: dict[tuple[Facts, int, int], float] = {}
+        self._changes: dict[tuple[int, int, int], float] = {}
 
     def counter(self, facts: Facts) -> Counter:
         if facts not in self._counters:
@@ -75,23 +76,28 @@ class Remeasurer:
         for at in sorted(at for places in unmatched.values() for at in places):
             gone[_slot(old.blocks[at])].append(at)
 
-        growth = 0.0
-        for at in [at for at, size in enumerate(sizes) if size < 0]:
-            if earlier := gone.get(_slot(blocks[at])):
-                was = earlier.popleft()
-                change = self._change(old.blocks[was], blocks[at], old.sizes[was], old)
-                sizes[at] = max(0.0, old.sizes[was] + change)
-            else:
-                change = sizes[at] = self._size(blocks[at], old)
+        new = [at for at, size in enumerate(sizes) if size < 0]
+        # A block that comes several times is counted once, so its error comes several times too.
+        repeats = len(new) - len({blocks[at].key for at in new})
+        growth, allowance = 0.0, Allowance(old.total / (1 + repeats))
+        for at in new:
+            was = earlier.popleft() if (earlier := gone.get(_slot(blocks[at]))) else None
+            was_size = 0.0 if was is None else old.sizes[was]
+            change = self._change(None if was is None else old.blocks[was], blocks[at], was_size, facts, allowance)
+            sizes[at] = max(0.0, was_size + change)
             growth += change
         for was in (at for places in gone.values() for at in places):
             block = old.blocks[was]
-            growth -= old.sizes[was] if block.kind in _SIZED_BY_THE_BILL else self._size(block, old)
+            growth -= (
+                old.sizes[was] if block.kind in _SIZED_BY_THE_BILL else self._change(None, block, 0, facts, allowance)
+            )
 
-        total = round(old.total + growth)
-        if total < sum(sizes) / 2:  # most of the bill is gone, and the error of counting it swamps the rest
-            total = round(sum(sizes)) + facts.request
-        if abs(total - old.hidden - sum(sizes)) > 1 and any(sizes):
+        total = round(old.total + growth * old.passes)
+        if (
+            total < sum(sizes) / 2 or total < 1
+        ):  # most of the bill is gone, and the error of counting it swamps the rest
+            total = round(sum(sizes)) + max(1, facts.request)
+        elif old.passes == 1 and abs(total - old.hidden - sum(sizes)) > 1 and any(sizes):
             stretch = max(0.0, total - old.hidden) / sum(sizes)
             sizes = [size * stretch for size in sizes]
         return replace(old, prompt=prompt, blocks=blocks, sizes=sizes, total=total, scope=_scope(tariff))
@@ -107,7 +113,7 @@ class Remeasurer:
         sizes = self._apportioners[facts].sizes(prompt, blocks, usage, call, earlier)
         exchange = call.exchange
         on_bedrock = "/model/" in call.route.path
-        return Layout(
+        layout = Layout(
             prompt,
             blocks,
             sizes,
@@ -117,7 +123,10 @@ class Remeasurer:
             exchange.started,
             exchange.seconds,
             not on_bedrock,
+            call.reply.passes,
         )
+        layout.lead = leading_overhead(layout, usage) if call.reply.passes == 1 else 0.0
+        return layout
 
     def _estimate(self, call: Call) -> tuple[int, int]:
         counter = self.counter(facts_of(call.tariff, self.custom))
@@ -129,24 +138,18 @@ class Remeasurer:
             return max(1, len(str(call.exchange.request or "")) // 4), output
         return self.forecast(call.prompt, call.tariff, self.transcript.parent(call)).total, output
 
-    def _size(self, block: Block, old: Layout) -> float:
-        counter = self.counter(old.facts)
-        text, fixed = counter.rendered(block)
-        rough = counter.rough_change("", text, old.total)
-        return fixed + (self._count(text, counter) if rough is None else rough)
-
-    def _change(self, was: Block, now: Block, was_size: float, old: Layout) -> float:
+    def _change(self, was: Block | None, now: Block, was_size: float, facts: Facts, allowance: Allowance) -> float:
         """Counted once, however many steps re-send the block."""
-        key = old.facts, was.key, now.key
+        key = id(self.counter(facts)), was.key if was else 0, now.key
         if key not in self._changes:
-            counter = self.counter(old.facts)
-            before, after = counter.rendered(was), counter.rendered(now)
+            counter = self.counter(facts)
+            before, after = counter.rendered(was) if was else Rendered("", 0), counter.rendered(now)
             gone, added = spans.differing(before.text, after.text)
-            change = counter.rough_change(gone, added, old.total)
+            change = allowance.rough_change(gone, added, facts.scale)
             if change is None:
                 change = self._count(added, counter) - self._count(gone, counter)
                 scale, billed = self._scale(counter), was_size - before.fixed
-                if scale != 1 and was.source == "tool" and billed >= 200:
+                if scale != 1 and now.source == "tool" and billed >= 200:
                     # The tokenizer is not the model's, and this tool's own text shows best how they differ.
                     own = billed / max(1, counter.text(before.text)) / scale
                     change *= own if 0.6 < own < 1.6 else 1
@@ -198,7 +201,7 @@ class Remeasurer:
 
 def _slot(block: Block) -> object:
     """Blocks in the same slot are taken for versions of each other. A wrong guess costs time, not accuracy."""
-    return block.source, block.kind, "" if block.kind == "preamble" else block.name
+    return block.source, block.kind, block.name == "lead" if block.kind == "preamble" else block.name
 
 
 def _scope(tariff: Tariff) -> str:

@@ -155,12 +155,7 @@ class Run:
     def cost_with(self, caching: Sequence[Cached] | None, prices: Prices | None = None) -> float | None:
         """The run's cost with other cache figures; None for no cache at all."""
         pairs = zip(self.bills, caching or [Cached()] * len(self.bills), strict=True)
-        return total(
-            [
-                bill.cost(prices or self.prices, _over_passes(cached, bill).applied_to(bill.usage))
-                for bill, cached in pairs
-            ]
-        )
+        return total([bill.cost(prices or self.prices, cached.applied_to(bill.usage)) for bill, cached in pairs])
 
     @cached_property
     def _timing(self) -> tuple[float, float] | None:
@@ -196,8 +191,8 @@ class Run:
         for at, bill in enumerate(bills):
             if bill.call in self.changed or before[at] != after[at]:
                 self.changed[bill.call] = self.layouts[at]
-                was = _over_passes(cache.at_hit_rate(before[at], recorded[at], self.hit_rate), bill)
-                now = _over_passes(cache.at_hit_rate(after[at], self.layouts[at], self.hit_rate), bill)
+                was = cache.at_hit_rate(before[at], recorded[at], self.hit_rate)
+                now = cache.at_hit_rate(after[at], self.layouts[at], self.hit_rate)
                 bills[at] = bill._replace(usage=cache.shifted(billed[at], was, now).applied_to(bill.usage))
         return bills
 
@@ -221,9 +216,8 @@ class Run:
         usage = bill.usage
         # Another tokenizer counts the same answer differently too.
         ratio = new.facts.scale / old.facts.scale
-        given = max(1, usage.input + (new.total - old.total) * call.reply.passes)
         usage = usage._replace(
-            input=given, output=round(usage.output * ratio), reasoning=round(usage.reasoning * ratio)
+            input=new.total, output=round(usage.output * ratio), reasoning=round(usage.reasoning * ratio)
         )
         return bill._replace(tariff=tariff, usage=Cached(usage.read, usage.write, usage.long_write).applied_to(usage))
 
@@ -244,11 +238,6 @@ class Run:
             reply.stop_reason,
             reply.tool_calls,
         )
-
-
-def _over_passes(cached: Cached, bill: Bill) -> Cached:
-    """Each later pass of a server's tool loop reads what the first one cached."""
-    return cached._replace(read=cached.read + (cached.read + cached.write) * (bill.call.reply.passes - 1))
 
 
 def _tariff_today(call: Call, sent: Sent) -> Tariff:

@@ -74,7 +74,6 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        __tracebackhide__ = True
         test = item.stash.get(METERED, None)
         if test is None or test.session is None:
             return (yield)

@@ -108,9 +108,14 @@ def media(source: Source, content: object, *, image: bool, inline: bool = False,
     return Block(source, "media", data=Media("image" if image else "file", text, inline, string(detail)))
 
 
-def after_instructions(tools: list[Block], settings: Json, schema: object, *, forced: bool) -> list[Block]:
-    """What sits between the instructions and the messages, so that changing it spares the cached instructions."""
-    blocks = [Block("tools", "preamble", name="forced" if forced else "auto")] if tools else []
+def prefix(
+    tools: list[Block], instructions: list[Block], settings: Json, schema: object, *, forced: bool
+) -> list[Block]:
+    """All that comes before the conversation. Settings come last, so that changing them spares the cached instructions."""
+    blocks = [*tools, *instructions]
+    if tools:
+        choice = "forced" if forced else "auto"
+        blocks = [Block("tools", "preamble", name="lead"), *blocks, Block("tools", "preamble", name=choice)]
     if schema:
         blocks.append(Block("instructions", "schema", data=schema))
     if settings:

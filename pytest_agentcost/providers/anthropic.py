@@ -32,9 +32,7 @@ def _read_prompt(body: Json, path: str, each: ReadEach) -> Prompt:
     return Prompt(
         a.string(body.get("model")),
         [
-            *tools,
-            *each(_instruction, body.get("system")),
-            *a.after_instructions(tools, settings | choice, schema, forced=forced),
+            *a.prefix(tools, each(_instruction, body.get("system")), settings | choice, schema, forced=forced),
             *each(_message, body["messages"]),
         ],
         stream=bool(body.get("stream")) or path.endswith(("-stream", ":streamRawPredict")),

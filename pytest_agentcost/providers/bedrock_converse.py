@@ -18,9 +18,7 @@ def _read_prompt(body: Json, path: str, each: ReadEach) -> Prompt:
     settings = a.chosen(body, "additionalModelRequestFields") | (a.chosen(config, "toolChoice") if forced else {})
     schema = (body.get("outputConfig") or {}).get("textFormat")
     blocks = [
-        *tools,
-        *each(_instruction, body.get("system")),
-        *a.after_instructions(tools, settings, schema, forced=forced),
+        *a.prefix(tools, each(_instruction, body.get("system")), settings, schema, forced=forced),
         *each(_message, body.get("messages")),
     ]
     return Prompt(

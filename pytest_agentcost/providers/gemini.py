@@ -27,9 +27,7 @@ def _read_prompt(body: Json, path: str, each: ReadEach) -> Prompt:
         "",
         [
             *held,
-            *instructions,
-            *tools,
-            *a.after_instructions(tools, {}, None, forced=forced),
+            *a.prefix(tools, instructions, {}, None, forced=forced),
             *each(_content, body["contents"]),
         ],
         stream=path.endswith(":streamGenerateContent"),
@@ -69,6 +67,8 @@ def _parts(source: Source, content: Any) -> list[Block]:
 
 
 def _part(source: Source, part: Json) -> list[Block]:
+    if signature := part.pop("thoughtSignature", None):
+        return [Block("thinking", "opaque", data=signature), *_part(source, part)]
     if "text" in part:
         return a.text_blocks("thinking" if part.get("thought") else source, part["text"])
     if function := part.get("functionCall"):

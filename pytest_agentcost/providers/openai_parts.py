@@ -20,7 +20,7 @@ def prompt(body: Json, tools: list[Block], messages: list[Block], schema: object
     options = body.get("prompt_cache_options") or {}
     return Prompt(
         a.string(body.get("model")),
-        [*tools, *instructions, *a.after_instructions(tools, {}, schema, forced=forced), *conversation],
+        [*a.prefix(tools, instructions, {}, schema, forced=forced), *conversation],
         stream=bool(body.get("stream")),
         auto_mark=TWELVE_HOURS if options.get("ttl") == "12h" else a.lifetime(body.get("cache_control")),
         explicit_only=options.get("mode") == "explicit",

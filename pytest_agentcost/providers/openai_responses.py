@@ -43,7 +43,7 @@ def _read_prompt(body: Json, path: str, each: ReadEach) -> Prompt:
 
 
 def _instructions(text: Any) -> list[Block]:
-    return [Block("instructions", text=a.string(text))]  # not a message, so later requests don't inherit it
+    return [Block("instructions", text=a.string(text), name="this request only", opens=True)]
 
 
 def _item(item: Any) -> list[Block]:
@@ -57,12 +57,12 @@ def _item(item: Any) -> list[Block]:
         return a.message([a.call(item.get("name") or kind.removesuffix("_call"), item.get("call_id"), arguments)])
     if kind.endswith("_call_output"):
         return a.message(a.result(parts.content("tool", item.get("output")), item.get("call_id")))
-    if kind == "tool_search_output":
+    if kind in ("tool_search_output", "additional_tools"):
         return [block for tool in item["tools"] for block in parts.tool({**tool, "defer_loading": False})]
     if kind == "reasoning":
         text = "".join(block.text for block in parts.content("thinking", item.get("content")))
-        return [Block("thinking", "opaque", text, data=item.get("id") or item.get("encrypted_content"))]
-    return [Block("assistant", "opaque", data=item.get("id") or item)]
+        return [Block("thinking", "opaque", text, data=item.get("encrypted_content") or item.get("id"))]
+    return [Block("assistant", "opaque", data=item.get("encrypted_content") or item.get("id") or item)]
 
 
 def _read_reply(documents: list[Json]) -> Reply | None:

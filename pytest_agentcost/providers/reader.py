@@ -18,6 +18,7 @@ class Reader:
         # The item is kept beside its blocks so that its id stays its own.
         self._seen: dict[Callable[[Any], list[Block]], dict[int, tuple[Any, list[Block]]]] = {}
         self._tool_names: dict[str, str] = {}
+        self._parallel_calls: set[str] = set()
 
     def prompt(self, route: Route, body: object) -> Prompt | None:
         """None if the body cannot be read as this format."""
@@ -53,9 +54,12 @@ class Reader:
         return blocks
 
     def _seal(self, blocks: list[Block]) -> list[Block]:
-        for block in blocks:
-            if block.key:
-                continue
+        unsealed = [block for block in blocks if not block.key]
+        calls = [block.call_id for block in unsealed if block.kind == "call" and block.call_id]
+        (self._parallel_calls.update if len(calls) > 1 else self._parallel_calls.difference_update)(calls)
+        for block in unsealed:
+            if block.kind == "result":
+                block.data = block.call_id in self._parallel_calls or None
             if block.kind == "call":
                 self._tool_names[block.call_id] = block.name
             elif block.source == "tool" and not block.name:

@@ -1,6 +1,8 @@
 """Writes each paid call to disk as it completes, so that even a killed recording loses nothing."""
 
+import os
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -16,23 +18,23 @@ class Journal:
     def __init__(self, cassette_dir: Path, name: str, head: cassette.Cassette) -> None:
         stamp = f"{head.recorded_at or datetime.min:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         self.path = cassette_dir / ASIDE_FOLDER / f"{name[:130]}.{stamp}.yaml"
+        self._head = head
         self._writer = cassette.Writer()
-        self._head = self._writer.head(head)
         self.entries: list[bytes] = []
-        self._end = 0  # where the tail begins
+
+    def restart(self, exchanges: Iterable[Exchange]) -> None:
+        self._writer = cassette.Writer()
+        self.entries = [self._writer.entry(exchange) for exchange in exchanges]
+        files.write_whole(self.path.with_name(".gitignore"), b"*\n", durable=False)
+        files.write_whole(self.path, self.under(self._head), durable=False)
 
     def append(self, exchange: Exchange) -> None:
-        entry = self._writer.entry(exchange)
-        self.entries.append(entry)
-        if self._end:
-            with self.path.open("r+b", buffering=0) as file:
-                file.seek(self._end)
-                file.write(entry + self._writer.tail())
-        else:
-            files.write_whole(self.path.with_name(".gitignore"), b"*\n", durable=False)
-            files.write_whole(self.path, self._head + entry + self._writer.tail(), durable=False)
-            self._end = len(self._head)
-        self._end += len(entry)
+        """After a `restart`. One write puts the entry and a new tail over the old tail."""
+        old_tail = self._writer.tail()
+        self.entries.append(self._writer.entry(exchange))
+        with self.path.open("r+b", buffering=0) as file:
+            file.seek(-len(old_tail), os.SEEK_END)
+            file.write(self.entries[-1] + self._writer.tail())
 
     def under(self, head: cassette.Cassette) -> bytes:
         """The entries as they stand, as a cassette with another head."""

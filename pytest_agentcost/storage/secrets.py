@@ -80,7 +80,7 @@ class Secrets:
             if name.endswith(("_URL", "_URI", "_PROXY", "_proxy")):
                 self._learn_password(os.environ[name])
             elif _is_secret_name(name) and not os.path.exists(value := os.environ[name]):
-                self._environment[value] = name
+                self._environment[name] = value
                 self.learn(value)
 
     def learn_request(self, url: str, headers: Mapping[str, str]) -> None:
@@ -95,15 +95,15 @@ class Secrets:
                 ]
             elif _is_secret_name(name):
                 scheme, _, rest = value.partition(" ")
-                found += [rest or value, *re.findall(r"Credential=(\w+)", rest)]
+                # An AWS signature changes with each request; the key id in it is what lasts.
+                found += re.findall(r"Credential=(\w+)", rest) or [rest or value]
                 if scheme.lower() == "basic":
                     with suppress(ValueError):
                         user, _, password = base64.b64decode(rest).decode().partition(":")
                         found.append(password or user)
         for value in found:
             self.learn(value)
-            if value in self._environment:
-                self.variables_used.add(self._environment[value])
+        self.variables_used.update(name for name, value in self._environment.items() if value in found)
 
     def spans(self, text: str, *, known_only: bool = False) -> list[tuple[int, int]]:
         found = [

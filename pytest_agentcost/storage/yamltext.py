@@ -18,6 +18,7 @@ from ..errors import InputError
 
 MAX_DEPTH = 200
 MAX_ALIASED = 2**30  # in characters, with each node counted as 100
+_TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels"
 _NODE_WEIGHT = 100
 _ALIAS_FROM = 400  # characters
 _WORDS: dict[str, Any] = {"": None, "~": None} | {
@@ -45,6 +46,8 @@ def load(data: bytes) -> Any:
     try:
         return _build(CParser(data).get_event)
     except yaml.YAMLError as error:
+        if "nesting depth" in str(error):  # libyaml's own limit, met while it looked ahead
+            raise InputError(_TOO_DEEP) from None
         mark = getattr(error, "problem_mark", None)
         problem = f"{getattr(error, 'problem', '')} at line {mark.line + 1}" if mark else str(error).partition("\n")[0]
         raise InputError(f"not valid YAML, perhaps cut short: {problem}") from None
@@ -70,7 +73,7 @@ def _build(next_event: Callable[[], Any]) -> Any:
         elif kind is mapping or kind is sequence:
             stack.append((container, key, event.anchor, weight))
             if len(stack) > MAX_DEPTH:
-                raise InputError(f"nesting is deeper than the limit of {MAX_DEPTH} levels")
+                raise InputError(_TOO_DEEP)
             container, key, weight = {} if kind is mapping else [], _NO_KEY, weight + _NODE_WEIGHT
             continue
         elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:
@@ -122,7 +125,7 @@ class Writer:
 
     def dump(self, value: object) -> bytes:
         out = io.BytesIO()
-        emit = CEmitter(out, allow_unicode=True, width=120).emit
+        emit = CEmitter(out, allow_unicode=True, width=-1).emit
         emit(events.StreamStartEvent(encoding="utf-8"))
         emit(events.DocumentStartEvent(explicit=False))
         self._emit(value, emit)

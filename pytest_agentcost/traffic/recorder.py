@@ -42,7 +42,7 @@ class Recorder(Session):
         self._pool = Pool()
         self._secrets = Secrets(settings.redact)
         self._redactor = Redactor(self._secrets)
-        self._secrets_at_first_entry = 0
+        self._secrets_known = -1
         self._flying: list[Flight] = []
         self._cleaned: dict[Exchange, Exchange] = {}  # in order of landing
         self._ordered: list[Exchange] = []
@@ -80,10 +80,6 @@ class Recorder(Session):
         """Measured from what the cassette will hold, so that its replay gives the same figures."""
         with self.lock:
             if self._run is None:
-                if self._secrets_at_first_entry != len(self._secrets.values):
-                    # A secret that came to light later may be in an earlier exchange.
-                    redactor = Redactor(self._secrets)
-                    self._cleaned = {exchange: redactor.exchange(exchange) for exchange in self._cleaned}
                 self._ordered = [
                     self._cleaned[exchange]
                     for exchange in in_stable_order(list(self._cleaned), self._ledger.transcript)
@@ -105,10 +101,9 @@ class Recorder(Session):
             rates=self._prices.used,
             key_variables=sorted(self._secrets.variables_used),
         )
-        as_journalled = self._ordered == list(self._cleaned.values()) and self._secrets_at_first_entry == len(
-            self._secrets.values
-        )
-        return self.journal.under(whole) if self.journal and as_journalled and not estimated else cassette.dump(whole)
+        if self.journal and self._ordered == list(self._cleaned.values()) and not estimated:
+            return self.journal.under(whole)
+        return cassette.dump(whole)
 
     def _landed(self, flight: Flight) -> None:
         exchange = flight.exchange
@@ -136,9 +131,14 @@ class Recorder(Session):
                 )
 
     def _keep(self, exchange: Exchange) -> None:
-        if not self._cleaned:
-            self._secrets_at_first_entry = len(self._secrets.values)
-        self._cleaned[exchange] = self._redactor.exchange(exchange)
         self._run = None
-        if self.journal:
+        self._cleaned[exchange] = self._redactor.exchange(exchange)
+        if self._secrets_known != len(self._secrets.values):
+            # A secret that has just come to light may be in what was kept before.
+            self._redactor = Redactor(self._secrets)
+            self._cleaned = {exchange: self._redactor.exchange(exchange) for exchange in self._cleaned}
+            self._secrets_known = len(self._secrets.values)
+            if self.journal:
+                self.journal.restart(self._cleaned.values())
+        elif self.journal:
             self.journal.append(self._cleaned[exchange])

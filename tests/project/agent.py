@@ -36,7 +36,7 @@ def instructions():
 
 def scrape(question, url):
     fat = knob("fat_for") in (None, question) and url.endswith(knob("fat_page", ""))
-    page = prose(knob("page_words", 600) if fat else 600, url + question)
+    page = prose(knob("page_words", 600) if fat else knob("other_page_words", 600), url + question)
     return f"request {uuid.uuid4()}\n{page}\nfetched at {time.time()}" if knob("uuid") else page
 
 

@@ -40,7 +40,7 @@ class Anthropic:
 
         def spoken(part):
             if part["type"] == "tool_use":
-                return f"{part['name']} {as_text(part['input'])}" + " markup" * 36
+                return f"{part['name']} {as_text(part['input'])}" + " word" * 36
             return as_text(part.get("content") if part["type"] == "tool_result" else part.get("text"))
 
         tools = body.get("tools", [])

@@ -1,0 +1,154 @@
+"""Cache regressions are priced and named offline, and match what the stand-in then bills."""
+
+import pytest
+
+from .standin import loop
+
+CACHED = {"system_words": 3000, "cache": "prefix", "page_words": 150, "other_page_words": 150}
+
+
+@pytest.fixture(autouse=True)
+def _five_steps(project):
+    project.provider.script = loop(5)
+
+
+def assert_close(offline, billed):
+    assert offline["input_tokens"] == pytest.approx(billed["input_tokens"], rel=0.03)
+    assert offline["cost"] == pytest.approx(billed["cost"], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "today", "cause"),
+    [
+        (
+            CACHED,
+            {"clock": True},
+            "the cached prefix changes between steps 1 and 2, in the instructions (system prompt) at character",
+        ),
+        (CACHED | {"cache": "advancing"}, {"clock": True}, "the cached prefix changes"),
+        (CACHED, {"cache": None}, "the cache breakpoint (cache_control) on the instructions was removed"),
+        (
+            CACHED | {"cache": "top"},
+            {"cache": "prefix", "page_words": 150},
+            "the cache breakpoint (cache_control) on the conversation was removed",
+        ),
+        (
+            CACHED | {"system_words": 1200, "page_words": 60_000, "fat_page": "/4"},
+            {"cache": "advancing"},
+            "a cache write is never read: step 5",
+        ),
+        (
+            CACHED | {"system_words": 1000, "page_words": 10},
+            {"system_words": 680},
+            "under claude-sonnet-4-6's cache floor",
+        ),
+        (CACHED, {"ttl": {"ttl": "1h"}}, "longer, dearer lifetime"),
+        (CACHED | {"api": "responses", "model": "gpt-5.6-terra"}, {"clock": True}, "the cached prefix changes"),
+        (
+            CACHED | {"api": "chat", "model": "gpt-5.6-terra"},
+            {"extra": {"prompt_cache_options": {"mode": "explicit"}}},
+            "was removed",
+        ),
+        (CACHED | {"api": "chat"}, {"clock": True}, "the cached prefix changes"),
+    ],
+    ids=[
+        "clock",
+        "clock-advancing",
+        "removed",
+        "top-removed",
+        "unread",
+        "floor",
+        "hour",
+        "paid-clock",
+        "paid-off",
+        "automatic-clock",
+    ],
+)
+def test_a_cache_regression_fails_with_its_cause(project, recorded, today, cause):
+    project.knobs = recorded
+    project.record().passes()
+    offline, live = project.run(**today).fails("cost grew"), project.live(**today).fails("cost grew")
+    assert cause in offline.causes[0]
+    assert cause in live.causes[0]
+    assert_close(offline.run, live.run)
+
+
+@pytest.mark.parametrize("today", [{"uuid": True}, {"adjective": "most diligent"}], ids=["uuid", "reworded"])
+@pytest.mark.parametrize("warm", [False, True], ids=["cold", "warm"])
+def test_harmless_changes_to_cached_text_pass(project, today, warm):
+    project.knobs = CACHED | {"cache": "advancing"}
+    project.record().passes()
+    if warm:
+        assert project.run("--record-cassettes").passes().run["steps"][0]["cache_read_tokens"] > 3000
+    offline = project.run(**today).passes().run
+    assert_close(offline | {"cost": offline["cold_cost"]}, project.live(**today).passes().run)
+
+
+def test_a_sliding_window_saves_tokens_but_breaks_the_cache(project):
+    project.knobs = CACHED | {"cache": "advancing", "page_words": 2000}
+    project.record().passes()
+    result = project.run(keep_turns=3).fails("the cached prefix changes between steps 4 and 5")
+    assert result.run["input_tokens"] < result.run["baseline"]["input_tokens"]
+
+
+def test_a_warm_recording_is_no_cheaper_a_baseline(project):
+    project.knobs = CACHED
+    project.live().passes()
+    warm = project.run("--record-cassettes").passes().run
+    cold = project.record().passes().run
+    assert cold["cost"] > warm["cost"] * 1.3
+    assert cold["cold_cost"] == pytest.approx(warm["cold_cost"], rel=0.001) == pytest.approx(cold["cost"], rel=0.001)
+
+
+@pytest.mark.parametrize("cache", ["prefix", "advancing"])
+def test_the_cache_is_not_blamed_for_a_fatter_tool(project, cache):
+    project.knobs = CACHED | {"cache": cache}
+    project.record().passes()
+    offline = project.run(page_words=5000, fat_page="/4").fails()
+    assert offline.causes == ["result of `scrape`, first sent in step 5"]
+    assert offline.run["causes"][0]["cost"] == pytest.approx(
+        offline.run["cold_cost"] - offline.run["baseline"]["cost"], rel=0.02
+    )
+    assert_close(offline.run, project.live(page_words=5000, fat_page="/4").run)
+
+
+def test_the_luck_of_a_best_effort_cache_is_no_drift(project):
+    project.knobs = CACHED | {"api": "chat"}
+    lucky = project.record().passes().run
+    project.provider.billing.best_effort_hits = False
+    assert project.record().passes().run["cost"] > lucky["cost"] * 1.5
+    project.run().passes()
+
+
+def test_a_best_effort_cache_that_never_hit_is_not_counted_on(project):
+    project.knobs, project.provider.billing.best_effort_hits = CACHED | {"api": "chat"}, False
+    project.record().passes()
+    project.run(clock=True).passes()
+
+
+def test_an_automatic_cache_reads_up_to_a_change_inside_a_block(project):
+    project.knobs = CACHED | {"api": "chat", "page_words": 1}
+    project.record().passes()
+    assert project.run(clock_at_end=True).passes().run["steps"][-1]["cache_read_tokens"] > 3000
+
+
+def test_a_host_that_ignores_breakpoints_is_not_said_to_lose_them(project, monkeypatch):
+    monkeypatch.setattr(project.provider.billing, "_at_breakpoints", lambda *_: None)
+    project.knobs = CACHED
+    project.record().passes()
+    project.run(cache=None).passes()
+    project.run(clock=True).passes()
+
+
+def test_verbose_failures_give_advice(project):
+    project.knobs = {"system_words": 1500}
+    project.record().passes()
+    failed = project.run("-v", page_words=4000, fat_page="/2").fails(
+        "no cache $", "best placement $", "over the cache floor"
+    )
+    failed.says("shrink the result of `scrape` in step 3", "sent 3 times")
+    options = failed.run["advice"]["caching"]
+    assert options["best"] < options["advancing"] < options["prefix_only"] < options["no_cache"]
+    assert options["advancing"] == pytest.approx(
+        project.live(page_words=4000, fat_page="/2", cache="advancing").run["cost"], rel=0.03
+    )
