@@ -11,7 +11,8 @@ from pathlib import Path
 from pytest_agentcost.cli.main import main
 
 KEY = "test-key-4f9a1c77d2e0"
-KEY_NAMES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
+KEY_NAMES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+URL_NAMES = ("SERVER", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "GOOGLE_GEMINI_BASE_URL", "AWS_ENDPOINT_URL")
 ONLINE = ("--record-cassettes", "--record-missing-cassettes", "--agentcost-live")
 NOBODY_LISTENS = "http://127.0.0.1:9"
 IMPORTS = "import asyncio, os, pytest\nfrom agent import *\n"
@@ -85,16 +86,16 @@ class Project:
 
     def environment(self, online, knobs):
         url = self.provider.url if online else NOBODY_LISTENS
-        settings = {
-            "ANTHROPIC_BASE_URL": url,
+        settings = dict.fromkeys(URL_NAMES, url) | {
             "OPENAI_BASE_URL": f"{url}/v1",
-            "SERVER": url,
             "KNOBS": json.dumps(self.knobs | knobs),
         }
         for name, value in (settings | {"PYTHONDONTWRITEBYTECODE": "1", "COLUMNS": "400"}).items():
             self.monkeypatch.setenv(name, value)
         for name in KEY_NAMES:
-            self.monkeypatch.setenv(name, KEY) if online else self.monkeypatch.delenv(name, raising=False)
+            self.monkeypatch.setenv(name, KEY + name[:6].lower().strip("_")) if online else self.monkeypatch.delenv(
+                name, raising=False
+            )
 
     def arguments(self):
         return ["-p", "no:cacheprovider", *(f"-pno:{name}" for name in NEIGHBOURS if name not in self.plugins)]

@@ -92,9 +92,9 @@ def test_absolute_limits_still_apply_when_accepting(project):
 
 def test_slow_creep_is_caught_despite_re_recording(project):
     project.record().passes()
-    project.record(page_words=700).passes()
-    project.record(page_words=780).passes()
-    project.record(page_words=860).fails("max_drift")
+    project.record(page_words=660).passes()
+    project.record(page_words=720).passes()
+    project.record(page_words=780).fails("max_drift")
 
 
 def test_with_no_entry_the_old_recording_is_the_baseline(project):

@@ -38,8 +38,8 @@ def assert_close(offline, billed):
             "a cache write is never read: step 5",
         ),
         (
-            CACHED | {"system_words": 1000, "page_words": 10},
-            {"system_words": 680},
+            CACHED | {"system_words": 900, "page_words": 250},
+            {"system_words": 600},
             "under claude-sonnet-4-6's cache floor",
         ),
         (CACHED, {"ttl": {"ttl": "1h"}}, "longer, dearer lifetime"),

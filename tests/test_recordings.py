@@ -19,7 +19,7 @@ def test_each_message_is_stored_once(project, api):
     project.provider.script = loop(12)
     project.record(api=api, page_words=1500, cache="advancing").passes()
     stored = project.cassette.read_text()
-    assert len(stored) < 12 * (9000 + 2000)
+    assert len(stored) < 11 * 8700 * 1.5  # eleven pages, where a copy for each step would be sixty-six
     assert stored.count("careful researcher") == 1
     assert yaml.safe_load(stored)["agentcost"] == 1
     assert not (project.path / "cassettes/.aside").exists()

@@ -36,7 +36,7 @@ class Matcher:
         turns, index = self._transcript.turns(prompt), self._index
         api = route.adapter.name
         # From the surest sign to the weakest: the whole request, the whole conversation, all its turns, its last turn.
-        keys: list[Hashable] = [_whole(prompt), _conversation(prompt)]
+        keys: list[Hashable] = _exact_keys(prompt, turns)
         keys += [("turns", turns), ("last", turns[-1])] if turns else []
         for key in keys:
             if candidates := self._left(index.get((api, key), ())):
@@ -63,7 +63,7 @@ class Matcher:
         for call in self._order:
             turns = self._transcript.turns(call.prompt) if call.prompt else ()
             keys: list[Hashable] = [("turns", turns), *([("last", turns[-1])] if turns else [])]
-            keys += [_whole(call.prompt), _conversation(call.prompt)] if call.prompt else []
+            keys += _exact_keys(call.prompt, turns) if call.prompt else []
             for key in keys:
                 index[call.route.adapter.name, key].append(call)
         return index
@@ -147,12 +147,13 @@ def _could_answer(call: Call, prompt: Prompt) -> bool:
     return has or not had or not call.reply.tool_calls
 
 
-def _whole(prompt: Prompt) -> Hashable:
-    return hash((prompt.model, prompt.continues, *(block.key for block in prompt.blocks)))
-
-
-def _conversation(prompt: Prompt) -> Hashable:
-    return hash((prompt.continues, conversation_keys(prompt)))
+def _exact_keys(prompt: Prompt, turns: tuple[int, ...]) -> list[Hashable]:
+    """For the whole request, and for its conversation alone."""
+    conversation = hash((turns, prompt.continues, conversation_keys(prompt)))
+    return [
+        hash((conversation, prompt.model, *(block.key for block in prompt.blocks if block.in_prefix))),
+        conversation,
+    ]
 
 
 def _overlap(ours: frozenset[str] | None, theirs: frozenset[str] | None) -> float:

@@ -46,7 +46,8 @@ class Anthropic:
         tools = body.get("tools", [])
         pieces = [piece(tool, as_text({k: v for k, v in tool.items() if k != "cache_control"})) for tool in tools]
         pieces += [piece(part, part["text"]) for part in parts_of(body.get("system"))]
-        pieces += [(TOOL_PREAMBLE["claude"], None)] * bool(tools)
+        if tools:
+            pieces = [(TOOL_PREAMBLE["claude before"], None), *pieces, (TOOL_PREAMBLE["claude after"], None)]
         pieces += [piece(part, spoken(part)) for message in body["messages"] for part in parts_of(message["content"])]
         if body.get("cache_control"):
             pieces[-1] = piece(body, pieces[-1][0])

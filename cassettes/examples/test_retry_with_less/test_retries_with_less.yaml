@@ -1,0 +1,189 @@
+# Recorded by pytest-agentcost. Each message is stored once, under `new`; `parts` lists those that a request sent.
+agentcost: 1
+test: examples/test_retry_with_less.py::test_retries_with_less
+recorded_at: '2027-01-02T17:07:14+00:00'
+key_variables: [ANTHROPIC_API_KEY]
+rates:
+  claude-sonnet-4-6: {input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6.0, web_searches: 10.0}
+calls:
+- method: POST
+  url: http://127.0.0.1:39205/v1/messages
+  digest: '89c2f742c4559b56699d00a7d3a9c915'
+  request: {max_tokens: 1024, model: claude-sonnet-4-6}
+  parts: {messages: '1..1', system: 2, tools: '3..3'}
+  new:
+    1:
+      role: user
+      content: What is the capital of France?
+    2: You are a research assistant. Scrape the pages you need, then answer in one sentence.
+    3:
+      name: scrape
+      description: Fetch a web page and return its main text.
+      input_schema:
+        type: object
+        properties:
+          url:
+            type: string
+        required:
+        - url
+  status: 200
+  headers: {content-type: application/json}
+  body: &text1 '{"id": "msg_043d848036af412b88f7", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_eb28611bd98f4623bf62", "name": "scrape", "input": {"url": "https://example.test/france"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 584, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.0266, 0.003]
+- method: POST
+  url: http://127.0.0.1:39205/v1/messages
+  digest: d5e176dcdb8293008d8b1dae1a482f66
+  request: {max_tokens: 1024, model: claude-sonnet-4-6}
+  parts: {messages: '1..1 4..5', system: 2, tools: '3..3'}
+  new:
+    4:
+      role: assistant
+      content:
+      - id: toolu_eb28611bd98f4623bf62
+        input:
+          url: https://example.test/france
+        name: scrape
+        type: tool_use
+    5:
+      role: user
+      content:
+      - type: tool_result
+        tool_use_id: toolu_eb28611bd98f4623bf62
+        content: &text2 |
+          Paris is the capital of France. District 0 lies 1 km from the Seine.
+          Paris is the capital of France. District 1 lies 2 km from the Seine.
+          Paris is the capital of France. District 2 lies 3 km from the Seine.
+          Paris is the capital of France. District 3 lies 4 km from the Seine.
+          Paris is the capital of France. District 4 lies 5 km from the Seine.
+          Paris is the capital of France. District 5 lies 6 km from the Seine.
+          Paris is the capital of France. District 6 lies 7 km from the Seine.
+          Paris is the capital of France. District 7 lies 1 km from the Seine.
+          Paris is the capital of France. District 8 lies 2 km from the Seine.
+          Paris is the capital of France. District 9 lies 3 km from the Seine.
+          Paris is the capital of France. District 10 lies 4 km from the Seine.
+          Paris is the capital of France. District 11 lies 5 km from the Seine.
+          Paris is the capital of France. District 12 lies 6 km from the Seine.
+          Paris is the capital of France. District 13 lies 7 km from the Seine.
+          Paris is the capital of France. District 14 lies 1 km from the Seine.
+          Paris is the capital of France. District 15 lies 2 km from the Seine.
+          Paris is the capital of France. District 16 lies 3 km from the Seine.
+          Paris is the capital of France. District 17 lies 4 km from the Seine.
+          Paris is the capital of France. District 18 lies 5 km from the Seine.
+          Paris is the capital of France. District 19 lies 6 km from the Seine.
+          Paris is the capital of France. District 20 lies 7 km from the Seine.
+          Paris is the capital of France. District 21 lies 1 km from the Seine.
+          Paris is the capital of France. District 22 lies 2 km from the Seine.
+          Paris is the capital of France. District 23 lies 3 km from the Seine.
+          Paris is the capital of France. District 24 lies 4 km from the Seine.
+          Paris is the capital of France. District 25 lies 5 km from the Seine.
+          Paris is the capital of France. District 26 lies 6 km from the Seine.
+          Paris is the capital of France. District 27 lies 7 km from the Seine.
+          Paris is the capital of France. District 28 lies 1 km from the Seine.
+          Paris is the capital of France. District 29 lies 2 km from the Seine.
+          Paris is the capital of France. District 30 lies 3 km from the Seine.
+          Paris is the capital of France. District 31 lies 4 km from the Seine.
+          Paris is the capital of France. District 32 lies 5 km from the Seine.
+          Paris is the capital of France. District 33 lies 6 km from the Seine.
+          Paris is the capital of France. District 34 lies 7 km from the Seine.
+          Paris is the capital of France. District 35 lies 1 km from the Seine.
+          Paris is the capital of France. District 36 lies 2 km from the Seine.
+          Paris is the capital of France. District 37 lies 3 km from the Seine.
+          Paris is the capital of France. District 38 lies 4 km from the Seine.
+          Paris is the capital of France. District 39 lies 5 km from the Seine.
+          Paris is the capital of France. District 40 lies 6 km from the Seine.
+          Paris is the capital of France. District 41 lies 7 km from the Seine.
+          Paris is the capital of France. District 42 lies 1 km from the Seine.
+          Paris is the capital of France. District 43 lies 2 km from the Seine.
+          Paris is the capital of France. District 44 lies 3 km from the Seine.
+          Paris is the capital of France. District 45 lies 4 km from the Seine.
+          Paris is the capital of France. District 46 lies 5 km from the Seine.
+          Paris is the capital of France. District 47 lies 6 km from the Seine.
+          Paris is the capital of France. District 48 lies 7 km from the Seine.
+          Paris is the capital of France. District 49 lies 1 km from the Seine.
+          Paris is the capital of France. District 50 lies 2 km from the Seine.
+          Paris is the capital of France. District 51 lies 3 km from the Seine.
+          Paris is the capital of France. District 52 lies 4 km from the Seine.
+          Paris is the capital of France. District 53 lies 5 km from the Seine.
+          Paris is the capital of France. District 54 lies 6 km from the Seine.
+          Paris is the capital of France. District 55 lies 7 km from the Seine.
+          Paris is the capital of France. District 56 lies 1 km from the Seine.
+          Paris is the capital of France. District 57 lies 2 km from the Seine.
+          Paris is the capital of France. District 58 lies 3 km from the Seine.
+          Paris is the capital of France. District 59 lies 4 km from the Seine.
+  status: 200
+  headers: {content-type: application/json}
+  body: &text3 '{"id": "msg_b8301e6541a14a4fb2b1", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_f6fcaaab802845099aa2", "name": "scrape", "input": {"url": "https://example.test/paris"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 1719, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.8049, 0.0032]
+- method: POST
+  url: http://127.0.0.1:39205/v1/messages
+  digest: '89c2f742c4559b56699d00a7d3a9c915'
+  request: {max_tokens: 1024, model: claude-sonnet-4-6}
+  parts: {messages: '1..1', system: 2, tools: '3..3'}
+  status: 200
+  headers: {content-type: application/json}
+  body: &text4 '{"id": "msg_60ad014dc2f74bf189c0", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_8acc300b4d714c3f91d0", "name": "scrape", "input": {"url": "https://example.test/france"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 584, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.8148, 0.0025]
+- method: POST
+  url: http://127.0.0.1:39205/v1/messages
+  digest: '5ccba8cd33c5ef285d82cba6fb8e15dd'
+  request: {max_tokens: 1024, model: claude-sonnet-4-6}
+  parts: {messages: '1..1 6..7', system: 2, tools: '3..3'}
+  new:
+    6:
+      role: assistant
+      content:
+      - id: toolu_8acc300b4d714c3f91d0
+        input:
+          url: https://example.test/france
+        name: scrape
+        type: tool_use
+    7:
+      role: user
+      content:
+      - type: tool_result
+        tool_use_id: toolu_8acc300b4d714c3f91d0
+        content: &text5 |-
+          Paris is the capital of France. District 0 lies 1 km from the Seine.
+          Paris is the capital of France. District 1 lies 2 km from the Seine.
+          Paris is the capital of France. District 2 lies 3 km from the Seine.
+          Paris is the capital of France. District 3 lies 4 km from the Seine.
+          Paris is the capital of France. District 4 lies 5 km from the Seine.
+          Paris is the capital of France. District 5 lies 6 km from the Seine.
+          Paris is the capital of France. District 6 lies 7 km from the Seine.
+          Paris is the capital of France. District 7 lies 1 km from the Seine.
+          Paris is the capital of France. District 8 lies 2 km from the Seine.
+          Paris is the capital of France. District 9 lies 3 km from the Seine.
+          Paris is the capital of France. District 10 lies 4 km from the Seine.
+          Paris is the capital of France. District 11 lies 5 km from the Seine.
+          Paris is the capital of France. District 12 lies 6 km from the Seine.
+          Paris is the capital of France. District 13 lies 7 km from the Seine.
+          Paris is the capital of France
+  status: 200
+  headers: {content-type: application/json}
+  body: &text6 '{"id": "msg_4ec5c399c90840268b0b", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_a36279491ef244b59967", "name": "scrape", "input": {"url": "https://example.test/paris"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 897, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.8202, 0.0026]
+- method: POST
+  url: http://127.0.0.1:39205/v1/messages
+  digest: '0a7a30c4defa995edba83f33c2983eb3'
+  request: {max_tokens: 1024, model: claude-sonnet-4-6}
+  parts: {messages: '1..1 6..9', system: 2, tools: '3..3'}
+  new:
+    8:
+      role: assistant
+      content:
+      - id: toolu_a36279491ef244b59967
+        input:
+          url: https://example.test/paris
+        name: scrape
+        type: tool_use
+    9:
+      role: user
+      content:
+      - type: tool_result
+        tool_use_id: toolu_a36279491ef244b59967
+        content: *text5
+  status: 200
+  headers: {content-type: application/json}
+  body: '{"id": "msg_26f6691ba378484db05a", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "text", "text": "The capital of France is Paris."}], "stop_reason": "end_turn", "stop_sequence": null, "usage": {"input_tokens": 1210, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 7}}'
+  time: [0.8257, 0.0022]
+end: 5 calls
