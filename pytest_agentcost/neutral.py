@@ -39,16 +39,18 @@ class Block:
     data: Any = None
     opens: bool = False  # the first block of a message, which carries the message's framing
     mark: int = 0  # lifetime in seconds of a cache breakpoint that ends here
-    key: int = 0  # equal for equal content, whatever the ids, marks and JSON key order; one more if it `opens`
+    key: int = 0  # equal for equal content, whatever the ids, marks and JSON key order
+    in_prefix: bool = False
+    account: str = ""  # the source that reports file these tokens under
+    echo: object = None  # what identifies a model-written block once a framework has re-wrapped it
 
-    @property
-    def account(self) -> str:
-        """The source that reports file these tokens under."""
-        return f"tool:{self.name or 'unknown'}" if self.source == "tool" else self.source
-
-    @property
-    def in_prefix(self) -> bool:
-        return self.source in ("instructions", "tools")
+    def seal(self, data: bytes | None) -> None:
+        """Fills in the fields from `key` on, which are read for every block of every step."""
+        content = hash((self.source, self.kind, self.text, self.name, data))
+        self.key, self.in_prefix = content + self.opens, self.source in ("instructions", "tools")
+        self.account = f"tool:{self.name or 'unknown'}" if self.source == "tool" else self.source
+        if self.source == "assistant":
+            self.echo = content if self.kind == "call" else self.text.strip() or None
 
 
 @dataclass(slots=True, eq=False)

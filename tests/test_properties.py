@@ -9,6 +9,7 @@ from pytest_agentcost.counting import spans, tokenizers
 from pytest_agentcost.settings import Settings
 from pytest_agentcost.storage import cassette, files
 from pytest_agentcost.traffic.player import Player
+from pytest_agentcost.wire import jsontext
 from pytest_agentcost.wire.exchange import Exchange
 from pytest_agentcost.wire.pool import Pool
 
@@ -112,3 +113,14 @@ def test_counting_only_what_differs_agrees_with_counting_everything():
 @pytest.mark.parametrize("target", fuzzing.TARGETS)
 def test_damaged_input_gives_only_clean_errors(target):
     assert fuzzing.fuzz(target, seeds=range(400)) == 400
+
+
+def test_reading_only_what_is_new_gives_the_same_request():
+    rng = random.Random(2)
+    for _ in range(100):
+        pool, messages = Pool(), []
+        for _ in range(12):
+            messages = [*messages[rng.choice([0, 0, 0, 1]) :], {"content": any_value(rng)}]
+            decoy = {"before": {"messages": messages[:-1]}} if rng.random() < 0.3 else {}
+            request = decoy | {"messages": messages, "model": any_text(rng)}
+            assert pool.read(jsontext.dump(request)) == request

@@ -129,3 +129,24 @@ def test_aws_frames_are_redacted_inside_and_stay_valid():
     wrapped = [{"bytes": base64.b64encode(json.dumps(event).encode()).decode()} for event in events]
     cleaned = Redactor(secrets).body(b"".join(aws_frame("chunk", payload) for payload in wrapped))
     assert [event["delta"]["text"] for event in streams.documents(cleaned)] == ["a REDACTED", " b"]
+
+
+@pytest.mark.parametrize(
+    ("before", "secret", "after"),
+    [
+        ("key:\\n", LOOKS_LIKE_A_KEY, ""),
+        ("id ", "AKIA" + "A1" * 8, "."),
+        ("", "AIza" + "b" * 35, " is it"),
+        ("git ", "ghp_" + "c" * 36, ""),
+        ("-----BEGIN RSA PRIVATE KEY-----", "\nMIIB" + "d" * 60 + "\n", "-----END"),
+        ("Authorization: Bearer ", "abc123" * 5, "\n"),
+        ("postgres://app:", "pw", "@db/main"),
+        ("{'Password': '", "hunter2", "'}"),
+        ('{\\"access_token\\":\\"', "short", '\\"}'),
+        ("<SessionToken>", "e" * 40, "</SessionToken>"),
+        ("https://example.test/file?X-Amz-Signature=", "f0" * 16, "&page=2"),
+    ],
+    ids=range(11),
+)
+def test_secrets_known_by_their_shape(before, secret, after):
+    assert Secrets().masked(before + secret + after) == f"{before}REDACTED{after}"

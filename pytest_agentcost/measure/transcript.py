@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 from ..counting.models import Facts, facts_for
 from ..counting.spans import common_prefix
@@ -105,15 +106,9 @@ class Transcript:
 
     def turns(self, prompt: Prompt) -> tuple[int, ...]:
         """The model-written turns that a request carries. A turn is known by its call ids or its content."""
-        known = self._turns
-        found = [known.get(prompt.continues)]
-        found += [
-            known.get(block.call_id) or known.get(_content(block))
-            for block in prompt.blocks
-            if block.source in ("assistant", "tool")
-        ]
-        turns = [turn for turn in found if turn]
-        return tuple(turn for at, turn in enumerate(turns) if not at or turns[at - 1] != turn)
+        known = self._turns.get
+        found = [known(block.call_id) or known(block.echo) for block in prompt.blocks]
+        return tuple(turn for turn, _ in groupby(filter(None, [known(prompt.continues), *found])))
 
     def parent(self, call: Call) -> Call | None:
         while call not in self._parents:
@@ -166,7 +161,7 @@ class Transcript:
     def _learn_turn(self, call: Call) -> None:
         written = [block for block in call.reply.blocks if block.source == "assistant"]
         ids = [block.call_id for block in written if block.call_id]
-        names: list[object] = [*ids, *filter(None, map(_content, written)), *filter(None, [call.reply.id])]
+        names: list[object] = [*ids, *(block.echo for block in written if block.echo), *filter(None, [call.reply.id])]
         if names:
             turn = self._turns.get(names[0]) or len(self._authors) + 1
             self._authors.setdefault(turn, []).append(call)
@@ -191,11 +186,4 @@ class Transcript:
 
 
 def conversation_keys(prompt: Prompt | None) -> tuple[int, ...]:
-    return tuple(block.key for block in prompt.blocks if not block.in_prefix) if prompt else ()
-
-
-def _content(block: Block) -> object:
-    """What identifies a model-written block once a framework has re-wrapped it."""
-    if block.source != "assistant":
-        return None
-    return block.key - block.opens if block.kind == "call" else block.text.strip() or None
+    return tuple([block.key for block in prompt.blocks if not block.in_prefix]) if prompt else ()

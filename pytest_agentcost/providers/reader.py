@@ -64,8 +64,7 @@ class Reader:
                 self._tool_names[block.call_id] = block.name
             elif block.source == "tool" and not block.name:
                 block.name = self._tool_names.get(block.call_id, "")
-            data = None if block.data is None else jsontext.dump(block.data, sort=True)
-            block.key = hash((block.source, block.kind, block.text, block.name, data)) + block.opens
+            block.seal(None if block.data is None else jsontext.dump(block.data, sort=True))
         return blocks
 
 

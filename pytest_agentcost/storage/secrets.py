@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -27,31 +28,28 @@ _HARMLESS_NAME = re.compile(
 _ACCOUNT_NAME = re.compile(r"openai[-_](org(anization)?|project)([-_]id)?$", re.IGNORECASE)
 _ORDINARY_VALUE = re.compile(r".{0,7}|[A-Za-z]{0,11}|[\d.]{0,11}|REDACTED", re.DOTALL)
 
-# Each is tried only if the text holds one of its hints. A key by its look must stand alone,
+# Each is tried only if the text's `_clues` hold one of its hints. A key known by its look must stand alone,
 # since the same letters turn up by chance inside base64 and URLs.
 _ALONE = r"(?:(?<![\w+/-])|(?<=\\[nt]))"
-_SHAPES: list[tuple[tuple[str, ...], re.Pattern[str]]] = [
-    (
-        ("sk-",),
-        re.compile(rf"{_ALONE}(sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{{20,}}|[A-Za-z0-9]{{32,}}))", re.ASCII),
-    ),
-    (("akia", "asia"), re.compile(rf"{_ALONE}(A[KS]IA[0-9A-Z]{{16}})(?![\w+/=-])", re.ASCII)),
-    (("aiza", "ya29."), re.compile(rf"{_ALONE}(AIza[\w-]{{35}}(?![\w+/=-])|ya29\.[\w.-]{{20,}})", re.ASCII)),
-    (
-        ("ghp_", "gho_", "ghs_", "github_pat_", "gsk_", "hf_"),
-        re.compile(rf"{_ALONE}((?:gh[pos]|gsk|hf)_[A-Za-z0-9]{{30,}}|github_pat_\w{{30,}})", re.ASCII),
-    ),
-    (("xox",), re.compile(rf"{_ALONE}(xox[abps]-[\w-]{{20,}})", re.ASCII)),
-    (("private key-----",), re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]+)")),
-    (("bearer ",), re.compile(r"Bearer ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*)")),
-    (("@",), re.compile(r"://[^\s/:@\"]{0,200}:([^\s/@\"]{1,200})@")),
-    (
-        ("key", "token", "secret", "passw", "authorization"),
-        re.compile(rf"""["'](?i:{_FIELDS})\\?["']: ?\\?["']([^"'\\]+)"""),
-    ),
-    (("</",), re.compile(r"<(?:SecretAccessKey|SessionToken|AccessKeyId)>([^<]+)")),
-    (("=",), re.compile(rf"[?&](?i:{_PARAMETERS})=([\w.~%+/=-]{{16,}})")),
+_SHAPES = [
+    (hints.encode().split(), re.compile(pattern, re.ASCII))
+    for hints, pattern in (
+        ("sk-", rf"{_ALONE}(sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{{20,}}|[A-Za-z0-9]{{32,}}))"),
+        ("akia asia", rf"{_ALONE}(A[KS]IA[0-9A-Z]{{16}})(?![\w+/=-])"),
+        ("aiza ya29.", rf"{_ALONE}(AIza[\w-]{{35}}(?![\w+/=-])|ya29\.[\w.-]{{20,}})"),
+        ("ghp_ gho_ ghs_ github_pat_", rf"{_ALONE}(gh[pos]_[A-Za-z0-9]{{30,}}|github_pat_\w{{30,}})"),
+        ("gsk_ hf_ xox", rf"{_ALONE}((?:gsk|hf)_[A-Za-z0-9]{{30,}}|xox[abps]-[\w-]{{20,}})"),
+        ("-----", r"-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]+)"),
+        ("bearer", r"Bearer ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*)"),
+        ("://", r"://[^\s/:@\"]{0,200}:([^\s/@\"]{1,200})@"),
+        ('key" token" secret" password" passwd" ion"', rf"""["'](?i:{_FIELDS})\\?["']: ?\\?["']([^"'\\]+)"""),
+        ("key> token> id>", r"<(?:SecretAccessKey|SessionToken|AccessKeyId)>([^<]+)"),
+        ("=", rf"[?&](?i:{_PARAMETERS})=([\w.~%+/=-]{{16,}})"),
+    )
 ]
+_KEY_BYTES = (string.ascii_letters + string.digits + "_.~%+/-").encode()
+_RUNS = bytes.maketrans(_KEY_BYTES + b"'\\", b"a" * len(_KEY_BYTES) + b'""')
+_CLUE = (re.compile(b"a" * 16 + b"+"), re.compile(b'":'), re.compile(b":aa"))
 _QUERY = re.compile(rf"(?:^|[?&])(?i:{_PARAMETERS})=([^&#\s]+)")
 
 
@@ -110,9 +108,8 @@ class Secrets:
             match.span() for value in self.values if value in text for match in re.finditer(re.escape(value), text)
         ]
         if not known_only:
-            if len(text) >= 12:
-                lowered = text.lower()
-                shapes = (shape for hints, shape in _SHAPES if any(hint in lowered for hint in hints))
+            if len(text) >= 12 and (clues := _clues(text)):
+                shapes = (shape for hints, shape in _SHAPES if any(map(clues.__contains__, hints)))
                 found += [match.span(1) for shape in shapes for match in shape.finditer(text)]
             found += [match.span(pattern.groups > 0) for pattern in self._patterns for match in pattern.finditer(text)]
         return [(start, end) for start, end in found if start < end and text[start:end] != MASK]
@@ -128,6 +125,14 @@ class Secrets:
     def _learn_password(self, url: str) -> None:
         with suppress(ValueError):
             self.learn(unquote(urlsplit(url).password or ""))
+
+
+def _clues(text: str) -> bytes:
+    """The little of a text that could show a secret: long unbroken runs, quoted names, and what comes just before."""
+    raw = text.encode(errors="replace")
+    runs = raw.translate(_RUNS)
+    near = (raw[max(0, found.start() - 12) : found.end()] for pattern in _CLUE for found in pattern.finditer(runs))
+    return b" ".join(near).lower().replace(b"'", b'"').replace(b"\\", b"")
 
 
 def mask(pieces: Sequence[str], spans: list[tuple[int, int]]) -> list[str]:

@@ -30,7 +30,7 @@ _NUMBER = re.compile(r"[-+]?(?:(?P<whole>0|[1-9][0-9]{0,99})|[0-9]+\.[0-9]*(?:[e
 _NUMBER_STARTS = frozenset("0123456789-+.")
 # Quoted so that any YAML reader, of either version, takes them for text.
 _LOOKS_TYPED = re.compile(r"[-+.0-9~=<]|(?i:null|true|false|yes|no|on|off|y|n|)$")
-_ODD_BREAKS = re.compile("[\x85\u2028\u2029]")
+_ODD_BREAKS = "\x85\u2028\u2029"
 _NO_KEY = object()
 
 
@@ -162,7 +162,7 @@ class Writer:
             if text in self._anchors:
                 return events.AliasEvent(self._anchors[text])
             anchor = self._anchors[text] = f"text{len(self._anchors) + 1}"
-        if not text.isascii() and _ODD_BREAKS.search(text):
+        if not text.isascii() and any(map(text.__contains__, _ODD_BREAKS)):
             style = '"'
         elif "\n" in text:
             style = "|"

@@ -65,7 +65,7 @@ def _async(send: Callable[..., Any], handle: Handler, httpx: ModuleType) -> Call
 
 def _ask(handle: Handler, request: Any, body: bytes) -> Outcome:
     body = compression.decoded(body, request.headers.get("content-encoding", ""))
-    return handle(request.method, str(request.url), lambda: dict(request.headers), body)
+    return handle(request.method, str(request.url), lambda: dict(request.headers.multi_items()), body)
 
 
 def _replayed(exchange: Exchange, httpx: ModuleType) -> Any:

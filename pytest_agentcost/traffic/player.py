@@ -4,6 +4,7 @@ import socket
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import parse_qsl, urlsplit
 
 from ..gate.limits import Violation
@@ -169,6 +170,7 @@ def _has_moved(url: str, call: Call) -> bool:
     return now != then and not is_local(now) and not is_local(then)
 
 
+@lru_cache(maxsize=1024)
 def _address(method: str, url: str) -> Hashable:
     """A local server's port changes from run to run, and the order of a query means nothing."""
     parts = urlsplit(url)

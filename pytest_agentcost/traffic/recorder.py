@@ -84,7 +84,10 @@ class Recorder(Session):
                     self._cleaned[exchange]
                     for exchange in in_stable_order(list(self._cleaned), self._ledger.transcript)
                 ]
-                self._run = Run(Transcript(self._ordered, unmetered=self.settings.unmetered_urls), self._prices)
+                self._run = Run(
+                    Transcript(self._ordered, self._ledger.transcript.reader, unmetered=self.settings.unmetered_urls),
+                    self._prices,
+                )
             return self._run
 
     def other_traffic(self) -> list[Exchange]:

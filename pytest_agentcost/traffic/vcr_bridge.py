@@ -23,6 +23,7 @@ from .patching import patch
 from .session import Flight
 
 ENDLESS_STREAM_SECONDS = 3
+_CLIENT_MODULES = {"boto3": "botocore", **{name: name for name in ("urllib3", "httplib2", "tornado", "aiohttp")}}
 
 
 def install(stack: ExitStack, handle: Handler, *, live: bool) -> None:
@@ -37,8 +38,12 @@ def install(stack: ExitStack, handle: Handler, *, live: bool) -> None:
 
 class _Bridge(Cassette):  # type: ignore[misc]
     def __init__(self, handle: Handler) -> None:
-        # The "requests" patcher repeats the "urllib3" one.
-        super().__init__("agentcost", record_mode=RecordMode.ALL, skip_patchers=("httpx", "httpx2", "requests"))
+        # The "requests" patcher repeats the "urllib3" one. vcrpy has imported every client that is installed,
+        # and would search for the others again at each test.
+        absent = [name for name, module in _CLIENT_MODULES.items() if module not in sys.modules]
+        super().__init__(
+            "agentcost", record_mode=RecordMode.ALL, skip_patchers=("httpx", "httpx2", "requests", *absent)
+        )
         self._handle = handle
         self._flights: dict[Hashable, Flight] = {}
 

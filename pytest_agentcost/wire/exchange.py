@@ -3,6 +3,7 @@
 import ipaddress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -37,10 +38,12 @@ def digest_of(body: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(body)
 
 
+@lru_cache(maxsize=1024)
 def host_of(url: str) -> str:
     return urlsplit(url).hostname or ""
 
 
+@lru_cache(maxsize=1024)
 def is_local(host: str) -> bool:
     if host in ("", "localhost") or host.endswith(".localhost"):
         return True

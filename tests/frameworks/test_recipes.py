@@ -22,7 +22,7 @@ def test_recipe(project, framework):
     assert [step["input_tokens"] for step in recorded["steps"]] == [bill.input for bill in project.provider.bills]
     assert len(recorded["steps"]) == 2
     assert recorded["cost"] > 0
-    assert KEY.encode() not in project.cassette.read_bytes()
+    assert KEY.encode() not in b"".join(project.files().values())
     project.provider.stop()
 
     replayed = project.run(subprocess=True).passes().run
