@@ -157,7 +157,7 @@ def recorder(name):
     if name == "cassetter":
         import cassetter
 
-        return cassetter.use_cassette(path, record_mode="all" if RECORDING else "none", intercept=["httpx2"])
+        return cassetter.use_cassette(path, record_mode="all" if RECORDING else "none")
     return nullcontext()
 
 

@@ -1,14 +1,14 @@
 """Sorts a run's exchanges into model calls and the rest, and links each call to the one that it follows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 from ..counting.models import Facts, facts_for
 from ..counting.spans import common_prefix
-from ..neutral import Block, Prompt, Reply
+from ..neutral import Prompt, Reply
 from ..providers import registry
 from ..providers.adapter import Route
 from ..providers.reader import Reader
@@ -106,9 +106,7 @@ class Transcript:
 
     def turns(self, prompt: Prompt) -> tuple[int, ...]:
         """The model-written turns that a request carries. A turn is known by its call ids or its content."""
-        known = self._turns.get
-        found = [known(block.call_id) or known(block.echo) for block in prompt.blocks]
-        return tuple(turn for turn, _ in groupby(filter(None, [known(prompt.continues), *found])))
+        return tuple([turn for turn, _ in groupby(self._turns_backwards(prompt))][::-1])
 
     def parent(self, call: Call) -> Call | None:
         while call not in self._parents:
@@ -144,11 +142,19 @@ class Transcript:
             notes.append(f"left out: {counted(len(self.failed), 'model call')} that got an error or no answer")
         return notes
 
+    def _turns_backwards(self, prompt: Prompt) -> Iterator[int]:
+        known = self._turns.get
+        for block in reversed(prompt.blocks):
+            if turn := known(block.call_id) or known(block.echo):
+                yield turn
+        if turn := known(prompt.continues):
+            yield turn
+
     def _find_parent(self, prompt: Prompt) -> Call | None:
         if prompt.continues in self._latest_in:
             return self._latest_in[prompt.continues]
-        turns = self.turns(prompt)
-        earlier = [call for call in self._authors[turns[-1]] if call in self._parents][-_RECENT:] if turns else []
+        last_turn = next(self._turns_backwards(prompt), None)
+        earlier = [call for call in self._authors[last_turn] if call in self._parents][-_RECENT:] if last_turn else []
         if len(earlier) < 2:
             return next(iter(earlier), None)
         # The same reply was given more than once: take the call that this request shares most with.

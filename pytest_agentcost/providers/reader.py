@@ -17,6 +17,7 @@ class Reader:
     def __init__(self) -> None:
         # The item is kept beside its blocks so that its id stays its own.
         self._seen: dict[Callable[[Any], list[Block]], dict[int, tuple[Any, list[Block]]]] = {}
+        self._prompts: dict[int, tuple[Route, object, Prompt]] = {}
         self._tool_names: dict[str, str] = {}
         self._parallel_calls: set[str] = set()
 
@@ -24,12 +25,15 @@ class Reader:
         """None if the body cannot be read as this format."""
         if not isinstance(body, dict) or not body:
             return None
+        if (known := self._prompts.get(id(body))) and known[0] is route:
+            return known[2]
         try:
             prompt = route.adapter.read_prompt(body, route.path, self._each)
             prompt.blocks = _as_billed(self._seal(prompt.blocks))
         except _MALFORMED:
             return None
         prompt.model = prompt.model or route.model
+        self._prompts[id(body)] = route, body, prompt
         return prompt
 
     def reply(self, route: Route, exchange: Exchange) -> Reply | None:

@@ -36,7 +36,7 @@ _OUTPUT_COUNT = re.compile(
 def route(method: str, url: str) -> Route | None:
     if method == "POST":
         path = path_of(url)
-        for adapter in ADAPTERS:
+        for adapter in () if _EMBEDDING.search(path) else ADAPTERS:
             if found := adapter.path.search(path):
                 return Route(adapter, path, next(filter(None, found.groupdict().values()), ""))
     return None
@@ -45,7 +45,7 @@ def route(method: str, url: str) -> Route | None:
 def model_route(exchange: Exchange) -> Route | None:
     """The route, if this is a model call. Without a readable request, the reply decides."""
     found = route(exchange.method, exchange.url)
-    if found is None or is_embedding(exchange):
+    if found is None:
         return None
     if isinstance(exchange.request, dict) and exchange.request:
         return found if found.adapter.accepts(exchange.request) else None
@@ -71,5 +71,6 @@ def is_other_generation(exchange: Exchange) -> bool:
     return names_a_model and bool(_OUTPUT_COUNT.search(exchange.body))
 
 
+@lru_cache(maxsize=1024)
 def path_of(url: str) -> str:
     return re.sub("//+", "/", unquote(urlsplit(url).path)).rstrip("/")

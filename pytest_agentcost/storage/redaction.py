@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..wire import compression, jsontext, streams
 from ..wire.exchange import Exchange
 from ..wire.pool import is_part, is_part_list
-from .secrets import CREDENTIAL_FIELD, MASK, Secrets, mask
+from .secrets import MASK, Secrets, is_credential_field, mask
 
 # No request header is kept at all.
 _KEPT_HEADERS = {
@@ -64,12 +64,13 @@ class Redactor:
             request = {name: self._top_level(name, value) for name, value in request.items()}
         else:
             request = self.value(request)
+        untouched = request == exchange.request
         return replace(
             exchange,
             url=self.url(exchange.url),
-            request=request,
+            request=exchange.request if untouched else request,
             # A digest of text that held a secret would let someone test guesses at it.
-            digest=exchange.digest if request == exchange.request else "",
+            digest=exchange.digest if untouched else "",
             headers={
                 name: self.secrets.masked_query(value)
                 for name, value in exchange.headers.items()
@@ -85,16 +86,15 @@ class Redactor:
     def value(self, value: Any, field: str = "") -> Any:
         """Any JSON value; text at the top is a form or some other body."""
         if isinstance(value, dict):
-            return {self.secrets.masked(name, known_only=True): self.value(item, name) for name, item in value.items()}
+            known = self.secrets.values
+            return {MASK if name in known else name: self.value(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [self.value(item, field or "item") for item in value]
         if not isinstance(value, str) or not value:
             return value
         if not field:
             return self.secrets.masked_query(value)
-        if CREDENTIAL_FIELD.fullmatch(field) or (
-            field in _LOOSE_CREDENTIAL_FIELDS and len(value) >= 20 and " " not in value
-        ):
+        if is_credential_field(field) or (field in _LOOSE_CREDENTIAL_FIELDS and len(value) >= 20 and " " not in value):
             self.secrets.learn(value.removeprefix("Bearer "))
             return MASK
         opaque = field in _OPAQUE_FIELDS or (field in _BLOB_FIELDS and bool(_BLOB.match(value)))

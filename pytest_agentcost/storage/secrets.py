@@ -7,7 +7,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 MASK = "REDACTED"
@@ -16,7 +16,7 @@ _FIELDS = (
     r"(?:x[-_])?(?:api|access|secret|private|subscription)[-_]?key|(?:access|refresh|id|auth|authorization|bearer|session|security|subject|api)[-_]?token"
     r"|(?:aws_)?secret_?access_?key|client[-_]?(?:secret|assertion)|authorization|password|passwd"
 )
-CREDENTIAL_FIELD = re.compile(_FIELDS, re.IGNORECASE)
+is_credential_field = lru_cache(maxsize=1024)(re.compile(_FIELDS, re.IGNORECASE).fullmatch)
 _PARAMETERS = rf"{_FIELDS}|key|token|secret|sig|signature|assertion|appid|auth|code_verifier|x-(?:amz|goog)-(?:signature|credential|security-token)"
 _SECRET_NAME = re.compile(
     r"key|token|secret|passw|credential|auth|cookie|signature|(^|_)(pat|pass|pwd|dsn)$", re.IGNORECASE
@@ -44,12 +44,17 @@ _SHAPES = [
         ("://", r"://[^\s/:@\"]{0,200}:([^\s/@\"]{1,200})@"),
         ('key" token" secret" password" passwd" ion"', rf"""["'](?i:{_FIELDS})\\?["']: ?\\?["']([^"'\\]+)"""),
         ("key> token> id>", r"<(?:SecretAccessKey|SessionToken|AccessKeyId)>([^<]+)"),
-        ("=", rf"[?&](?i:{_PARAMETERS})=([\w.~%+/=-]{{16,}})"),
+        (
+            "key= token= secret= sig= ure= ion= word= passwd= id= auth= ier= ial=",
+            rf"[?&](?i:{_PARAMETERS})=([\w.~%+/=-]{{16,}})",
+        ),
     )
 ]
 _KEY_BYTES = (string.ascii_letters + string.digits + "_.~%+/-").encode()
 _RUNS = bytes.maketrans(_KEY_BYTES + b"'\\", b"a" * len(_KEY_BYTES) + b'""')
-_CLUE = (re.compile(b"a" * 16 + b"+"), re.compile(b'":'), re.compile(b":aa"))
+_CLUES = (b"a" * 16, b'":', b":aa")
+_REST_OF_RUN = re.compile(b"a*")
+_ANY_HINT = re.compile(b"|".join(re.escape(hint) for hints, _ in _SHAPES for hint in hints))
 _QUERY = re.compile(rf"(?:^|[?&])(?i:{_PARAMETERS})=([^&#\s]+)")
 
 
@@ -58,6 +63,8 @@ class Secrets:
         self.values: set[str] = set()  # each in every spelling that it may travel in
         self._patterns = list(patterns)
         self._environment: dict[str, str] = {}
+        self._harmless: set[tuple[str, int]] = set()
+        self._last_seen: object = None
         self.variables_used: set[str] = set()  # those whose value a request gave as its credential
 
     def learn(self, value: str) -> None:
@@ -74,6 +81,9 @@ class Secrets:
             }
 
     def learn_environment(self) -> None:
+        if self._last_seen == vars(os.environ)["_data"]:  # fifty times quicker than reading it through
+            return
+        self._last_seen = dict(vars(os.environ)["_data"])
         for name in os.environ:
             if name.endswith(("_URL", "_URI", "_PROXY", "_proxy")):
                 self._learn_password(os.environ[name])
@@ -108,15 +118,20 @@ class Secrets:
             match.span() for value in self.values if value in text for match in re.finditer(re.escape(value), text)
         ]
         if not known_only:
-            if len(text) >= 12 and (clues := _clues(text)):
-                shapes = (shape for hints, shape in _SHAPES if any(map(clues.__contains__, hints)))
+            if len(text) >= 12 and (seen := set(_ANY_HINT.findall(_clues(text)))):
+                shapes = (shape for hints, shape in _SHAPES if not seen.isdisjoint(hints))
                 found += [match.span(1) for shape in shapes for match in shape.finditer(text)]
             found += [match.span(pattern.groups > 0) for pattern in self._patterns for match in pattern.finditer(text)]
         return [(start, end) for start, end in found if start < end and text[start:end] != MASK]
 
     def masked(self, text: str, *, known_only: bool = False) -> str:
-        spans = self.spans(text, known_only=known_only)
-        return mask([text], spans)[0] if spans else text
+        if (text, len(self.values)) in self._harmless:
+            return text
+        if spans := self.spans(text, known_only=known_only):
+            return mask([text], spans)[0]
+        if len(text) < 40 and not known_only:  # roles, types and names come round again and again
+            self._harmless.add((text, len(self.values)))
+        return text
 
     def masked_query(self, text: str) -> str:
         """For a URL or a form, where a parameter's name is enough."""
@@ -131,7 +146,12 @@ def _clues(text: str) -> bytes:
     """The little of a text that could show a secret: long unbroken runs, quoted names, and what comes just before."""
     raw = text.encode(errors="replace")
     runs = raw.translate(_RUNS)
-    near = (raw[max(0, found.start() - 12) : found.end()] for pattern in _CLUE for found in pattern.finditer(runs))
+    near = []
+    for clue in _CLUES:
+        end = 0
+        while (start := runs.find(clue, end)) >= 0:
+            end = _REST_OF_RUN.match(runs, start + len(clue)).end()  # type: ignore[union-attr]
+            near.append(raw[max(0, start - 12) : end])
     return b" ".join(near).lower().replace(b"'", b'"').replace(b"\\", b"")
 
 

@@ -8,6 +8,7 @@ import base64
 import io
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -32,6 +33,9 @@ _NUMBER_STARTS = frozenset("0123456789-+.")
 _LOOKS_TYPED = re.compile(r"[-+.0-9~=<]|(?i:null|true|false|yes|no|on|off|y|n|)$")
 _ODD_BREAKS = "\x85\u2028\u2029"
 _NO_KEY = object()
+_MAPPING_START = [events.MappingStartEvent(None, None, True, flow_style=flow) for flow in (False, True)]
+_SEQUENCE_START = [events.SequenceStartEvent(None, None, True, flow_style=flow) for flow in (False, True)]
+_MAPPING_END, _SEQUENCE_END = events.MappingEndEvent(), events.SequenceEndEvent()
 
 
 class Flow(list[Any]):
@@ -135,40 +139,44 @@ class Writer:
 
     def _emit(self, value: object, emit: Callable[[Any], None]) -> None:
         if isinstance(value, str):
-            emit(self._text(value))
+            emit(self._long_text(value) if len(value) >= _ALIAS_FROM else _short_text(value))
         elif isinstance(value, dict):
-            emit(events.MappingStartEvent(None, None, True, flow_style=isinstance(value, FlowMap)))
+            emit(_MAPPING_START[isinstance(value, FlowMap)])
             for key, item in value.items():
                 self._emit(key, emit)
                 self._emit(item, emit)
-            emit(events.MappingEndEvent())
+            emit(_MAPPING_END)
         elif isinstance(value, list):
-            emit(events.SequenceStartEvent(None, None, True, flow_style=isinstance(value, Flow)))
+            emit(_SEQUENCE_START[isinstance(value, Flow)])
             for item in value:
                 self._emit(item, emit)
-            emit(events.SequenceEndEvent())
+            emit(_SEQUENCE_END)
         elif isinstance(value, bytes):
-            emit(
-                events.ScalarEvent(
-                    None, "tag:yaml.org,2002:binary", (False, False), base64.encodebytes(value).decode(), style="|"
-                )
-            )
+            encoded = base64.encodebytes(value).decode()
+            emit(events.ScalarEvent(None, "tag:yaml.org,2002:binary", (False, False), encoded, style="|"))
         else:
             emit(events.ScalarEvent(None, None, (True, False), _spelling(value)))
 
-    def _text(self, text: str) -> events.Event:
-        anchor = None
-        if self._anchors is not None and len(text) >= _ALIAS_FROM:
-            if text in self._anchors:
-                return events.AliasEvent(self._anchors[text])
-            anchor = self._anchors[text] = f"text{len(self._anchors) + 1}"
-        if not text.isascii() and any(map(text.__contains__, _ODD_BREAKS)):
-            style = '"'
-        elif "\n" in text:
-            style = "|"
-        else:
-            style = "'" if _LOOKS_TYPED.match(text) else ""
-        return events.ScalarEvent(anchor, None, (True, True), text, style=style)
+    def _long_text(self, text: str) -> events.Event:
+        if self._anchors is None:
+            return _text(text)
+        if text in self._anchors:
+            return events.AliasEvent(self._anchors[text])
+        self._anchors[text] = f"text{len(self._anchors) + 1}"
+        return _text(text, self._anchors[text])
+
+
+def _text(text: str, anchor: str | None = None) -> events.Event:
+    if not text.isascii() and any(map(text.__contains__, _ODD_BREAKS)):
+        style = '"'
+    elif "\n" in text:
+        style = "|"
+    else:
+        style = "'" if _LOOKS_TYPED.match(text) else ""
+    return events.ScalarEvent(anchor, None, (True, True), text, style=style)
+
+
+_short_text = lru_cache(maxsize=512)(_text)
 
 
 def is_writable(value: object, depth: int = 10) -> bool:

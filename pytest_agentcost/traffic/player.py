@@ -36,7 +36,6 @@ class Player(Session):
         self._played_other: list[Exchange] = []
         self._redactor = Redactor(Secrets(settings.redact))
         self._pool = Pool(self._redactor.value)
-        self._knows_environment = False
         self.obstacle: Violation | None = None  # why nothing can be replayed
         self.insert(Cassette(), {})
 
@@ -75,9 +74,7 @@ class Player(Session):
         digest, route = digest_of(body), registry.route(method, url)
         if route and (call := self._matcher.identical(digest, route)) and not _has_moved(url, call):
             return self._play(call, None)
-        if not self._knows_environment:  # only now, since an unchanged replay has no use for it
-            self._redactor.secrets.learn_environment()
-            self._knows_environment = True
+        self._redactor.secrets.learn_environment()
         self._redactor.secrets.learn_request(url, headers())
         today = Exchange(method, self._redactor.url(url), self._pool.read(body), digest)
         if route and self.transcript.route(today) and not self._is_unreadable(today):

@@ -4,7 +4,7 @@ It shares no code with the plugin. Its answers are scripted and its token counts
 plugin's parts work together; how close the plugin comes to real bills is measured on the public corpus alone.
 """
 
-from .server import StandIn
 from .script import Answer, Ask, call, loop
+from .server import StandIn
 
 __all__ = ["Answer", "Ask", "StandIn", "call", "loop"]
