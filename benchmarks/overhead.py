@@ -40,6 +40,28 @@ def test_it(number):
         text = " ".join(Random(number * 3 + step).choices(WORDS, k=int(os.environ.get("WORDS", 300))))
         CLIENT.post("http://127.0.0.1:9/v1/messages", json={"model": "claude-sonnet-4-6", "messages": [{"role": "user", "content": text}]})
 """
+UNMARKED = """
+import gc, os, pathlib, sys, time, pytest
+began = time.perf_counter()
+import pytest_agentcost.plugin.hooks as hooks
+importing = time.perf_counter() - began
+
+def added(tests, repeats):
+    pathlib.Path("test_plain.py").write_text(f"import pytest\\n@pytest.mark.parametrize('n', range({tests}))\\ndef test_it(n): pass")
+    best = {}
+    for plugins in ([], [hooks]) * repeats:
+        sys.modules.pop("test_plain", None)
+        gc.collect()
+        began = time.perf_counter()
+        pytest.main(["-qq", "--disable-plugin-autoload", "-p", "no:cacheprovider"], plugins)
+        best[len(plugins)] = min(best.get(len(plugins), 99), time.perf_counter() - began)
+    return best[1] - best[0]
+
+once = added(1, 40)
+each = (added(1000, 40) - once) / 1000
+os.remove("test_plain.py")
+print(f"no metered test: {(importing + once) * 1e3:+.1f} ms at start-up, {each * 1e6:+.1f} microseconds a test")
+"""
 
 
 def seconds(command, folder=None, repeats=1, **options):
@@ -53,20 +75,10 @@ def seconds(command, folder=None, repeats=1, **options):
     return best
 
 
-def added_by_plugin(folder, repeats):
-    pairs = [(seconds(PYTEST + PLUGIN, folder), seconds(PYTEST, folder)) for _ in range(repeats)]
-    return min(pair[0] for pair in pairs) - min(pair[1] for pair in pairs)
-
-
 def unmarked(folder):
-    test = "import pytest\n@pytest.mark.parametrize('n', range({}))\ndef test_it(n): pass"
-    (folder / "test_plain.py").write_text(test.format(1))
-    start_up = added_by_plugin(folder, 30)
-    (folder / "test_plain.py").write_text(test.format(5000))
-    print(
-        f"no metered test: {start_up * 1e3:+.1f} ms at start-up, {(added_by_plugin(folder, 12) - start_up) / 5000 * 1e6:+.1f} µs a test"
-    )
-    (folder / "test_plain.py").unlink()
+    """Whole processes vary by more than we add, so pytest runs repeatedly in one, with and without the plugin."""
+    done = subprocess.run([sys.executable, "-c", UNMARKED], cwd=folder, capture_output=True, text=True, check=True)
+    print(done.stdout.splitlines()[-1])
 
 
 def command_line():

@@ -32,7 +32,7 @@ def test_it(kind, api):
         if api == "responses":
             answer = client.responses.create(model=model, input=messages, max_output_tokens=12, temperature=0).output_text
         elif api == "stream":
-            chunks = client.chat.completions.create(**request, stream=True)
+            chunks = client.chat.completions.create(**request, stream=True, stream_options={"include_usage": True})
             answer = "".join(chunk.choices[0].delta.content or "" for chunk in chunks if chunk.choices)
         else:
             answer = client.chat.completions.create(**request).choices[0].message.content

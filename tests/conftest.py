@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import pkgutil
@@ -44,6 +45,7 @@ def _load_once():
         *["ctok"] * tokenizers.available("ctok"),
     ):
         importlib.import_module(name)
+    gc.freeze()  # or each inner run's garbage collections would walk all of that
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from .standin import Answer
+from .harness import NOBODY_LISTENS
+from .standin import Answer, StandIn
 
 POSTS = {
     "httpx2": "import httpx2\nreply = httpx2.post(url, json=body).json()",
@@ -191,3 +192,37 @@ def test_a_background_response_counts_once(project):
     for result in (project.record(), project.run()):
         (step,) = result.passes().run["steps"]
         assert (step["input_tokens"], step["output_tokens"], step["estimated"]) == (500, 40, False)
+
+
+def test_a_new_request_to_a_local_server_fails_unless_the_test_runs_that_server(project):
+    project.provider.pages["/new"] = 200, {}, b"live"
+    project.record().passes()
+    project.budget(
+        "",
+        "research()\nimport httpx2\ntry:\n    print(httpx2.get(knob('server') + '/new'))\nexcept BaseException:\n    pass",
+    )
+    for server in (project.provider.url, NOBODY_LISTENS):
+        project.run(server=server).fails("/new is not in the cassette")
+    with StandIn() as own:
+        project.run(server=own.url).passes()
+    assert (len(project.provider.requests), len(own.requests)) == (3, 1)
+
+
+def test_a_tool_that_reads_metrics_is_not_taken_for_telemetry(project):
+    project.provider.pages["/v1/metrics"] = 200, {}, b"load 0.7"
+    project.budget(
+        "", "import httpx2\nassert httpx2.get(os.environ['SERVER'] + '/v1/metrics').text == 'load 0.7'\nresearch()"
+    )
+    project.record().passes()
+    project.run().passes()
+
+
+def test_growth_in_input_that_the_provider_stores_is_not_missed(project):
+    project.provider.pages["/v1beta/cachedContents"] = 200, {}, b'{"name": "cachedContents/1"}'
+    project.budget(
+        "",
+        "import httpx2\nhttpx2.post(os.environ['SERVER'] + '/v1beta/cachedContents', json={'contents': prose(knob('words'), 1)})\nresearch()",
+    )
+    project.record(words=500).passes()
+    project.run(words=505).passes()
+    project.run(words=1000).fails("leaves with the provider has grown")

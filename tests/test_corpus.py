@@ -106,6 +106,35 @@ def test_each_file_replays_against_its_own_requests_with_no_drift(recordings, or
         assert player.run().steps == run_of(recording).steps, name
 
 
+def lengthened(value, texts):
+    if isinstance(value, dict):
+        return {name: lengthened(item, texts) for name, item in value.items()}
+    if isinstance(value, list):
+        return [lengthened(item, texts) for item in value]
+    return value + " And then some more." * 60 if isinstance(value, str) and value in texts else value
+
+
+@pytest.mark.parametrize("source", ["instructions", "user", "tool"])
+def test_each_file_keeps_its_replies_and_grows_when_its_text_does(recordings, source):
+    grown = 0
+    for name, recording in recordings.items():
+        player = Player(Settings(), pytest.fail, name)
+        player.insert(recording, {})
+        calls = player.transcript.calls[:8]
+        for call in calls:
+            texts = {block.text for block in call.prompt.blocks if block.source == source and len(block.text) > 12}
+            request = lengthened(call.exchange.request, texts)
+            assert player.handle("POST", call.exchange.url, dict, json.dumps(request).encode()) is call.exchange, name
+            if request != call.exchange.request:
+                grown += 1
+                assert (
+                    player.run().input_tokens
+                    > Run(player.transcript, player.prices, dict.fromkeys(calls[: calls.index(call) + 1])).input_tokens
+                    + 200
+                ), name
+    assert grown > 150
+
+
 def test_each_file_survives_a_round_trip_through_our_format(recordings):
     for name, recording in recordings.items():
         run, redactor = run_of(recording), Redactor(Secrets())

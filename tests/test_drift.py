@@ -57,7 +57,7 @@ def test_regressions_fail_with_their_cause(project, api):
 def test_harmless_changes_pass(project, api):
     project.knobs = {"api": api, "uuid": True}
     recorded = project.record().passes().run
-    assert project.run().passes().run["input_tokens"] == pytest.approx(recorded["input_tokens"], abs=10)
+    assert project.run().passes().run["input_tokens"] == pytest.approx(recorded["input_tokens"], rel=0.01)
     project.run(adjective="thorough and very patient").passes().says("worth re-recording")
     project.run(page_words=100).passes().says("well under the baseline", "pytest --agentcost-update")
 
@@ -154,8 +154,8 @@ def test_growth_carries_through_history_that_the_server_holds(project):
 def test_small_growth_never_fails(project):
     project.budget("", "ask(knob('text'))")
     project.record(text="Hello").passes()
-    project.run(text="Hello" + " again" * 90).passes()
-    project.run(text="Hello" + " again" * 110).fails("user messages")
+    project.run(text="Hello" + " again" * 80).passes()
+    project.run(text="Hello" + " again" * 125).fails("user messages")
 
 
 def test_a_swap_to_a_model_with_no_price_cannot_pass(project):

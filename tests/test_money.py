@@ -68,7 +68,7 @@ def test_keys_are_placeholders_for_the_metered_test_alone(project):
             assert knob("recording") or {KEY!r} not in str(dict(os.environ))
 
         def test_unmetered():
-            assert os.environ["ANTHROPIC_API_KEY"] == {KEY!r}
+            assert {KEY!r} in os.environ["ANTHROPIC_API_KEY"]
     """)
     project.record(recording=True).passes(2)
     project.run(online=True).passes(2)

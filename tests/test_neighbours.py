@@ -129,3 +129,17 @@ def test_a_vcrpy_cassette_replays_where_it_lies_and_is_never_rewritten(project, 
     project.record("test_agent.py", page_words=3000).fails("result of `scrape`")
     assert (theirs.read_bytes(), project.cassette.read_bytes()) == (before, before)
     assert not project.run("test_agent.py", page_words=3000).fails().run["estimated"]
+
+
+def test_a_suite_that_itself_uses_pytester(project):
+    """Each in-process run imports the plugin afresh, but not the C extensions under it."""
+    project.budget(
+        "",
+        "import httpx2\nhttpx2.post(os.environ['SERVER'] + '/v1/responses', json={'model': 'gpt-4.1', 'input': 'Hello'})",
+    )
+    inner = (project.path / "test_agent.py").read_text().replace("from agent import *", "")
+    (project.path / "test_agent.py").write_text(
+        f"def test_outer(pytester):\n    pytester.makepyfile({inner!r})\n"
+        f"    for flags in (['--record-cassettes'], [], []):\n        pytester.runpytest_inprocess(*{project.arguments()}, *flags).assert_outcomes(passed=1)"
+    )
+    assert project.run("-p", "pytester", subprocess=True, online=True).status == 0

@@ -14,7 +14,9 @@ class Counter:
     def __init__(self, facts: Facts, *, portable: bool = False) -> None:
         self.facts = facts
         self.exact = tokenizers.available(facts.tokenizer) and not (portable and facts.tokenizer.startswith("ctok"))
-        self.tokenizer = facts.tokenizer if self.exact else tokenizers.stand_in_for(facts.tokenizer)
+        self.tokenizer = (
+            facts.tokenizer if self.exact else tokenizers.stand_in_for(facts.tokenizer, facts.splits_digits)
+        )
         self.prior_scale = 1.0 if facts.tokenizer else facts.scale
         self._rendered: dict[int, Rendered] = {}
 

@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple
 class Facts(NamedTuple):
     tools_as: Literal["json", "typescript", "compact", "words"] = "json"  # how definitions are shown to the model
     tokenizer: str = ""  # empty when there is none to be had offline
+    splits_digits: bool = False  # one token for each digit, where o200k takes three at a time
     scale: float = 1.05  # this model's tokens for each o200k token, until a recording shows better
     # Framing, in tokens:
     request: int = 4
@@ -70,7 +71,17 @@ _GPT = Facts(
     images="tiles",
 )
 _GPT_5 = _GPT._replace(request=2, call=6, result=5, parallel=0, escapes_parallel_results=False, images="tiles-5")
-_GEMINI = Facts(tools_as="compact", scale=1.03, request=0, message=1, definition=8, call=6, result=8, preamble=(0, 0))
+_GEMINI = Facts(
+    tools_as="compact",
+    splits_digits=True,
+    scale=1.01,
+    request=0,
+    message=1,
+    definition=8,
+    call=6,
+    result=8,
+    preamble=(0, 0),
+)
 _GEMINI_2 = _GEMINI._replace(floor=2048, images="gemini-2")
 
 # The first match wins. Dots in a name are read as dashes.
@@ -102,6 +113,7 @@ _TABLE: list[tuple[str, Facts]] = [
     (r"gemini-2", _GEMINI_2),
     (r"gemini", _GEMINI._replace(blob=(150, 0.21), floor=4096, images="gemini-3")),
     (r"nova-", Facts(cache="marked", preamble=(350, 350))),
+    (r"gemma|qwen|smollm|mistral|ministral|codestral|devstral|magistral", Facts(splits_digits=True)),
     (r"deepseek", Facts(floor=64, preamble=(220, 220))),
 ]
 # What a provider's own tools add, by the start of their type.

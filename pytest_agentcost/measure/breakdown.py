@@ -44,9 +44,8 @@ def resent_tokens(run: Run) -> list[int]:
     seen: set[int] = set()
     resent = []
     for layout in run.layouts:
-        resent.append(
-            round(sum(size for block, size in zip(layout.blocks, layout.sizes, strict=True) if block.key in seen))
-        )
+        new = sum(size for block, size in zip(layout.blocks, layout.sizes, strict=True) if block.key not in seen)
+        resent.append(max(0, round(sum(layout.sizes) - new + layout.hidden * bool(seen and layout.passes == 1))))
         seen.update(block.key for block in layout.blocks)
     return resent
 

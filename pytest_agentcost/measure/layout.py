@@ -126,9 +126,11 @@ class Apportioner:
         new = [block for block in blocks if block.key not in known]
         if new:
             left = total - sum(known.get(block.key, 0) for block in blocks)
-            known.update(
-                zip((block.key for block in new), self._share(new, left if whole else 0, thought), strict=True)
-            )
+            shares = self._share(new, left if whole else 0, thought)
+            if len(new) == len(blocks) and sum(shares) > total:  # nothing old to have been dropped: we guessed too high
+                shrink = total / sum(shares)
+                shares = [share * shrink for share in shares]
+            known.update(zip((block.key for block in new), shares, strict=True))
         sizes = [known[block.key] for block in blocks]
         if sum(sizes) > total + 0.5:  # the provider dropped something: old thinking, cleared results
             shrink = total / sum(sizes)

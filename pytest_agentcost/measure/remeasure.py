@@ -10,7 +10,7 @@ from ..counting.models import Facts
 from ..counting.rendering import Rendered
 from ..neutral import Block, Prompt, Usage
 from .calibration import Sample, scale_from
-from .layout import Apportioner, Layout, leading_overhead, with_held_history
+from .layout import Apportioner, Layout, leading_overhead, marks_of, with_held_history
 from .prices import CustomPrices, Tariff
 from .transcript import Call, Transcript, facts_of
 
@@ -176,7 +176,12 @@ class Remeasurer:
             ):
                 continue
             if parent is None:
-                yield Sample(prompt.blocks, usage.input, opening=True)
+                # The cache's figures, where there are any, leave out part of the framing and so part of the doubt.
+                marks, cached = marks_of(prompt, prompt.blocks, facts), usage.read + usage.write
+                end, billed = (
+                    (marks[-1][0], cached) if marks and cached and facts.cache == "marked" else (None, usage.input)
+                )
+                yield Sample(prompt.blocks[:end], billed, opening=True)
             elif parent.prompt and parent.reply.usage and parent.reply.passes == 1:
                 shared = len(parent.prompt.blocks)
                 if [block.key for block in prompt.blocks[:shared]] == [block.key for block in parent.prompt.blocks]:

@@ -27,6 +27,7 @@ _OTHER_GENERATION = re.compile(
     r"|/v1/(images/(generations|edits|variations)|audio/(speech|transcriptions|translations)|videos)$"
     r"|^/v1/(agents/sessions|decisions|sessions/[^/]+/events)$"
 )
+_STORED_INPUT = re.compile(r"/cachedContents$|/v1/conversations(/conv_[^/]+/items)?$")
 _OUTPUT_COUNT = re.compile(
     rb'"(output_tokens|completion_tokens|eval_count|generation_token_count|total_output_tokens)"\s*:\s*[1-9]'
 )
@@ -58,6 +59,11 @@ def model_route(exchange: Exchange) -> Route | None:
 
 def is_embedding(exchange: Exchange) -> bool:
     return exchange.method == "POST" and bool(_EMBEDDING.search(path_of(exchange.url)))
+
+
+def stores_input(exchange: Exchange) -> bool:
+    """Whether the provider keeps this request's content, to bill it as the input of later calls."""
+    return exchange.method == "POST" and bool(_STORED_INPUT.search(path_of(exchange.url)))
 
 
 def is_other_generation(exchange: Exchange) -> bool:

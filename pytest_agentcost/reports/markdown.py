@@ -62,7 +62,7 @@ def _row(run: RunData, monthly: bool) -> str:
     why = (
         text.cause_text(run["causes"][0])
         if run["causes"]
-        else next((violation["message"] for violation in run["violations"]), "")
+        else next((violation["message"] for violation in run["violations"]), "its own error" * model.has_failed(run))
     )
     cells = [
         _literal(run["id"], _LONGEST_TEXT // 2),

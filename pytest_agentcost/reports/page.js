@@ -91,7 +91,7 @@ const open = new Set(runs.filter((run, at) => at === 0 || (at < 3 && run.failed)
 let shown = PAGE;
 
 function rowsOf(run) {
-  const toggle = make("button", "", run.id);
+  const toggle = make("button", "", ...run.id.split(/(?<=::|\/)/).flatMap((part) => [part, make("wbr")]));
   const cells = columns.slice(1).map((column) => make("td", `${column.wide ? "wide" : ""} ${column.tone?.(run) ?? ""}`, column.show(run)));
   const row = make("tr", "", make("td", "", toggle), ...cells);
   toggle.setAttribute("aria-expanded", open.has(run));

@@ -61,7 +61,7 @@ def mover_lines(runs: list[RunData], *, all_causes: bool = False) -> list[str]:
         figures = (
             f"{model.token_change(run):+,} tokens, {dollars(model.cost_change(run), signed=True)}"
             if run["baseline"]
-            else "no figures"
+            else "not compared, as it did not run to its end"
         )
         lines.append(
             f"{plain(run['outcome'])}  {plain(run['id'])}  {figures}"

@@ -66,7 +66,7 @@ class Writer:
             "key_variables": Flow(cassette.key_variables),
             "rates": {key: rates and FlowMap(rates) for key, rates in sorted(cassette.rates.items())},
         }
-        return _HEADER + self._yaml.dump(head) + b"calls:\n"
+        return _HEADER + yamltext.Writer().dump(head) + b"calls:\n"
 
     def entry(self, exchange: Exchange) -> bytes:
         self._entries += 1

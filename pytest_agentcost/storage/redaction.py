@@ -90,7 +90,7 @@ class Redactor:
             return {MASK if name in known else name: self.value(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [self.value(item, field or "item") for item in value]
-        if not isinstance(value, str) or not value:
+        if not isinstance(value, str) or not value or field in ("model", "modelVersion"):  # the price hangs on these
             return value
         if not field:
             return self.secrets.masked_query(value)

@@ -22,7 +22,7 @@ _SECRET_NAME = re.compile(
     r"key|token|secret|passw|credential|auth|cookie|signature|(^|_)(pat|pass|pwd|dsn)$", re.IGNORECASE
 )
 _HARMLESS_NAME = re.compile(
-    r"^(pwd|oldpwd|xauthority|idempotency-key)$|author(?!iz)|tokenizer|tokens|keyboard|keyring|[-_](sock|path|file|dir|url|endpoint|type|mode|method|name)$",
+    r"^(pwd|oldpwd|xauthority)$|idempotency|model_key|cache.key|author(?!iz)|tokenizer|tokens|keyboard|keyring|[-_](sock|path|file|dir|url|endpoint|type|mode|method|name)$",
     re.IGNORECASE,
 )
 _ACCOUNT_NAME = re.compile(r"openai[-_](org(anization)?|project)([-_]id)?$", re.IGNORECASE)

@@ -9,13 +9,13 @@ import io
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
-import yaml
-from yaml import events
-from yaml._yaml import CEmitter, CParser
-
 from ..errors import InputError
+
+# Its own view of the event and error classes: after pytester has purged sys.modules, a fresh `yaml` has other ones.
+libyaml: Any = import_module("yaml._yaml")
 
 MAX_DEPTH = 200
 MAX_ALIASED = 2**30  # in characters, with each node counted as 100
@@ -33,9 +33,9 @@ _NUMBER_STARTS = frozenset("0123456789-+.")
 _LOOKS_TYPED = re.compile(r"[-+.0-9~=<]|(?i:null|true|false|yes|no|on|off|y|n|)$")
 _ODD_BREAKS = "\x85\u2028\u2029"
 _NO_KEY = object()
-_MAPPING_START = [events.MappingStartEvent(None, None, True, flow_style=flow) for flow in (False, True)]
-_SEQUENCE_START = [events.SequenceStartEvent(None, None, True, flow_style=flow) for flow in (False, True)]
-_MAPPING_END, _SEQUENCE_END = events.MappingEndEvent(), events.SequenceEndEvent()
+_MAPPING_START = [libyaml.MappingStartEvent(None, None, True, flow_style=flow) for flow in (False, True)]
+_SEQUENCE_START = [libyaml.SequenceStartEvent(None, None, True, flow_style=flow) for flow in (False, True)]
+_MAPPING_END, _SEQUENCE_END = libyaml.MappingEndEvent(), libyaml.SequenceEndEvent()
 
 
 class Flow(list[Any]):
@@ -48,8 +48,8 @@ class FlowMap(dict[Any, Any]):
 
 def load(data: bytes) -> Any:
     try:
-        return _build(CParser(data).get_event)
-    except yaml.YAMLError as error:
+        return _build(libyaml.CParser(data).get_event)
+    except (libyaml.ReaderError, libyaml.ScannerError, libyaml.ParserError) as error:
         if "nesting depth" in str(error):  # libyaml's own limit, met while it looked ahead
             raise InputError(_TOO_DEEP) from None
         mark = getattr(error, "problem_mark", None)
@@ -64,7 +64,7 @@ def _build(next_event: Callable[[], Any]) -> Any:
     stack: list[tuple[Any, Any, str | None, int]] = []
     anchors: dict[str, tuple[Any, int]] = {}
     weight = aliased = 0
-    scalar, mapping, sequence = events.ScalarEvent, events.MappingStartEvent, events.SequenceStartEvent
+    scalar, mapping, sequence = libyaml.ScalarEvent, libyaml.MappingStartEvent, libyaml.SequenceStartEvent
     while (event := next_event()) is not None:
         kind = type(event)
         if kind is scalar:
@@ -80,12 +80,12 @@ def _build(next_event: Callable[[], Any]) -> Any:
                 raise InputError(_TOO_DEEP)
             container, key, weight = {} if kind is mapping else [], _NO_KEY, weight + _NODE_WEIGHT
             continue
-        elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:
+        elif kind is libyaml.MappingEndEvent or kind is libyaml.SequenceEndEvent:
             value = container
             container, key, anchor, weight_before = stack.pop()
             if anchor:
                 anchors[anchor] = value, weight - weight_before
-        elif kind is events.AliasEvent:
+        elif kind is libyaml.AliasEvent:
             if event.anchor not in anchors:
                 raise InputError(
                     f"line {event.start_mark.line + 1} refers to *{event.anchor}, which is not defined before it"
@@ -129,12 +129,12 @@ class Writer:
 
     def dump(self, value: object) -> bytes:
         out = io.BytesIO()
-        emit = CEmitter(out, allow_unicode=True, width=-1).emit
-        emit(events.StreamStartEvent(encoding="utf-8"))
-        emit(events.DocumentStartEvent(explicit=False))
+        emit = libyaml.CEmitter(out, allow_unicode=True, width=-1).emit
+        emit(libyaml.StreamStartEvent(encoding="utf-8"))
+        emit(libyaml.DocumentStartEvent(explicit=False))
         self._emit(value, emit)
-        emit(events.DocumentEndEvent(explicit=False))
-        emit(events.StreamEndEvent())
+        emit(libyaml.DocumentEndEvent(explicit=False))
+        emit(libyaml.StreamEndEvent())
         return out.getvalue().removesuffix(b"\n...\n").removesuffix(b"\n") + b"\n"
 
     def _emit(self, value: object, emit: Callable[[Any], None]) -> None:
@@ -153,27 +153,27 @@ class Writer:
             emit(_SEQUENCE_END)
         elif isinstance(value, bytes):
             encoded = base64.encodebytes(value).decode()
-            emit(events.ScalarEvent(None, "tag:yaml.org,2002:binary", (False, False), encoded, style="|"))
+            emit(libyaml.ScalarEvent(None, "tag:yaml.org,2002:binary", (False, False), encoded, style="|"))
         else:
-            emit(events.ScalarEvent(None, None, (True, False), _spelling(value)))
+            emit(libyaml.ScalarEvent(None, None, (True, False), _spelling(value)))
 
-    def _long_text(self, text: str) -> events.Event:
+    def _long_text(self, text: str) -> object:
         if self._anchors is None:
             return _text(text)
         if text in self._anchors:
-            return events.AliasEvent(self._anchors[text])
+            return libyaml.AliasEvent(self._anchors[text])
         self._anchors[text] = f"text{len(self._anchors) + 1}"
         return _text(text, self._anchors[text])
 
 
-def _text(text: str, anchor: str | None = None) -> events.Event:
+def _text(text: str, anchor: str | None = None) -> object:
     if not text.isascii() and any(map(text.__contains__, _ODD_BREAKS)):
         style = '"'
     elif "\n" in text:
         style = "|"
     else:
         style = "'" if _LOOKS_TYPED.match(text) else ""
-    return events.ScalarEvent(anchor, None, (True, True), text, style=style)
+    return libyaml.ScalarEvent(anchor, None, (True, True), text, style=style)
 
 
 _short_text = lru_cache(maxsize=512)(_text)

@@ -7,18 +7,21 @@ from importlib.resources import files
 
 from ..wire.exchange import Exchange
 
+# Matched against "METHOD url": a tool may well GET a page from one of these hosts.
 _TELEMETRY = re.compile(
-    r"/v1/(traces(/ingest)?|metrics|logs)(\?|$)|/api/public/(ingestion|otel)|/api/\d+/(envelope|store)/|/runs/(multipart|batch)$"
-    r"|//[^/]*(smith\.langchain\.com/(info|runs)|posthog\.com|scarf\.sh|telemetry\.crewai\.com|app\.crewai\.com/[^?]*/tracing|agno\.com/telemetry"
-    r"|logfire[\w-]*\.pydantic\.dev|agentops\.ai|datadoghq\.\w+/api/(v2/llmobs|intake))"
+    r"^GET https://[^/]*api\.smith\.langchain\.com/info"
+    r"|^(POST|PATCH) .*(/v1/traces(/ingest)?$|/api/public/(ingestion|otel)|/api/\d+/envelope/|/runs/multipart$)"
+    r"|^(POST|PATCH) https://[^/]*(smith\.langchain\.com/runs(/batch|/[-0-9a-f]{36})?$|posthog\.com(:443)?/(batch|capture|i/)"
+    r"|telemetry\.crewai\.com|app\.crewai\.com/[^?]*/tracing|agno\.com/telemetry|logfire[\w-]*\.pydantic\.dev/v1/(logs|metrics)$)"
+    r"|^POST \w+://[^/]*:4318/v1/(logs|metrics)$"
 )
 _PRICE_LISTS = re.compile(r"//raw\.githubusercontent\.com/(BerriAI/litellm|pydantic/genai-prices)/.*\.json")
 _VOCABULARY = re.compile(r"//openaipublic\.blob\.core\.windows\.net/encodings/((?:o200k|cl100k)_base\.tiktoken)$")
 
 
 @lru_cache(maxsize=1024)
-def is_background(url: str) -> bool:
-    return any(pattern.search(url) for pattern in (_TELEMETRY, _PRICE_LISTS, _VOCABULARY))
+def is_background(method: str, url: str) -> bool:
+    return any(pattern.search(f"{method} {url}") for pattern in (_TELEMETRY, _PRICE_LISTS, _VOCABULARY))
 
 
 def offline_answer(url: str) -> Exchange:

@@ -89,8 +89,9 @@ class Player(Session):
         return _without_waiting(call.exchange)
 
     def _is_unreadable(self, today: Exchange) -> bool:
-        """Whether the recorded reply to this call was in no format that we read."""
-        return _address(today.method, today.url) in self._other
+        """Whether the recorded replies from this address were in no format that we read."""
+        address = _address(today.method, today.url)
+        return any(_address(exchange.method, exchange.url) == address for exchange in self.transcript.unreadable)
 
     def _changed_call(self, today: Exchange, route: Route) -> Exchange:
         self.refuse_after_verdict()
@@ -127,8 +128,7 @@ class Player(Session):
         unused = [exchange for exchange in (*same_body, *recorded) if exchange not in self._used]
         # A poll may come more often than it did, and then gets the last answer again.
         found = next(iter(unused or same_body[-1:]), None)
-        names_a_model = isinstance(today.request, dict) and "model" in today.request
-        if is_local(today.host) and not names_a_model and (found is None or self._hosts_the_agent(found, today.url)):
+        if is_local(today.host) and self._is_the_tests_own(today, found):
             return None
         if found is None:
             self.refuse(
@@ -136,23 +136,44 @@ class Player(Session):
                 f"{today.method} {today.url} is not in the cassette, and a replay sends nothing. "
                 f"Record again ({self._record_command}), or let the host through with agentcost_ignore_hosts",
             )
+        if registry.stores_input(today) and len(str(today.request)) > max(400, len(str(found.request)) * 1.1):
+            self.refuse(
+                "unrecorded_request",
+                f"the input that POST {today.url} leaves with the provider has grown, which a replay cannot price. "
+                f"Record again: {self._record_command}",
+            )
         self._used.add(found)
         self._played_other.append(found)
         return _without_waiting(found)
 
-    def _hosts_the_agent(self, recorded: Exchange, url: str) -> bool:
-        """Model calls happened inside this request to a local server, which is up. Its recording would skip them."""
-        start, parts = recorded.started, urlsplit(url)
-        inner = (call.exchange for call in self.transcript.calls)
-        if start is None or not any(
-            start < (e.started or 0) <= (e.started or 0) + e.seconds <= start + recorded.seconds + 1e-3 for e in inner
-        ):
+    def _is_the_tests_own(self, today: Exchange, recorded: Exchange | None) -> bool:
+        """Whether a request to this machine should reach its server, instead of being replayed or refused."""
+        if isinstance(today.request, dict) and "model" in today.request:
             return False
-        try:
-            socket.create_connection((parts.hostname, parts.port or 80), timeout=1).close()
-        except OSError:
-            return False
-        return True
+        if recorded:
+            # If model calls happened inside it, the server runs the agent, and a recorded answer would skip them.
+            return any(_encloses(recorded, call.exchange) for call in self.transcript.calls) and _is_up(today.url)
+        if not self.cassette.ours:  # other recorders are often told to ignore localhost
+            return True
+        server = urlsplit(today.url).netloc
+        return all(urlsplit(exchange.url).netloc != server for exchange in self.cassette.exchanges) and _is_up(
+            today.url
+        )
+
+
+def _encloses(outer: Exchange, inner: Exchange) -> bool:
+    if outer.started is None or inner.started is None:
+        return False
+    return outer.started < inner.started and inner.started + inner.seconds <= outer.started + outer.seconds + 1e-3
+
+
+def _is_up(url: str) -> bool:
+    parts = urlsplit(url)
+    try:
+        socket.create_connection((parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)), 1).close()
+    except OSError:
+        return False
+    return True
 
 
 def _texts(prompt: Prompt) -> list[str]:

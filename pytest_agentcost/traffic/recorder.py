@@ -80,10 +80,8 @@ class Recorder(Session):
         """Measured from what the cassette will hold, so that its replay gives the same figures."""
         with self.lock:
             if self._run is None:
-                self._ordered = [
-                    self._cleaned[exchange]
-                    for exchange in in_stable_order(list(self._cleaned), self._ledger.transcript)
-                ]
+                ordered = in_stable_order(list(self._cleaned), self._ledger.transcript)
+                self._ordered = [self._cleaned[exchange] for exchange in ordered if exchange in self._cleaned]
                 self._run = Run(
                     Transcript(self._ordered, self._ledger.transcript.reader, unmetered=self.settings.unmetered_urls),
                     self._prices,

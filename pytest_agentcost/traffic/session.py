@@ -59,7 +59,7 @@ class Session(ABC):
         # Ignoring a host never hides a model call.
         if self.settings.ignore_hosts and self.settings.ignores(host_of(url)) and not registry.route(method, url):
             return None
-        if background.is_background(url):
+        if background.is_background(method, url):
             return self.background(url)
         with self.lock:
             return self.exchange(method, url, headers, body)
