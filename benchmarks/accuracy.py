@@ -123,9 +123,7 @@ def cache_calls(corpus):
             call.reply.usage = call.reply.usage._replace(read=0, write=0, long_write=0)
         run = Run(transcript, Prices())
         # The sum of reads and writes is the same from a warm start as from a cold one.
-        for number, (call, cached, really) in enumerate(
-            zip(run.calls, CacheModel().run(run.layouts), billed, strict=True), 1
-        ):
+        for number, (cached, really) in enumerate(zip(CacheModel().run(run.layouts), billed, strict=True), 1):
             if really:
                 found.append((name, number, really, cached.read + cached.write))
     return found

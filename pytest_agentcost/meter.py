@@ -1,4 +1,4 @@
-"""The pre-send guard for application code. It imports neither pytest nor vcrpy, and changes only the client it is given."""
+"""The pre-send guard for application code. It needs no pytest, and changes only the client that it is given."""
 
 import inspect
 import sys

@@ -24,7 +24,8 @@ def run(arguments: Namespace) -> int:
     }
     if missing := [f"--{name.replace('_', '-')}" for name in ("prefix", "per_step", "steps") if name not in shape]:
         raise InputError(
-            f"estimate needs {', '.join(missing)}, or --from CASSETTE. For example: --prefix 1345 --per-step 8000 --steps 5 --model claude-sonnet-4-6"
+            f"estimate needs {', '.join(missing)}, or --from CASSETTE. For example: "
+            "--prefix 1345 --per-step 8000 --steps 5 --model claude-sonnet-4-6"
         )
     result = estimate(
         **shape,

@@ -43,7 +43,7 @@ class Counter:
 
 
 class Allowance:
-    """How much of one request's change may go without a tokenizer, so that the error stays well under 1% of its bill."""
+    """How much of one request's change may go without a tokenizer, keeping the error under about 1% of its bill."""
 
     def __init__(self, billed: float) -> None:
         self._characters = billed / 12

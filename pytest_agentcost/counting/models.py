@@ -1,8 +1,10 @@
 """Per-model facts that no price list carries.
 
 Sources:
-  floors          platform.claude.com/docs/en/build-with-claude/prompt-caching, developers.openai.com/api/docs/guides/prompt-caching,
-                  ai.google.dev/gemini-api/docs/caching, docs.aws.amazon.com/bedrock/latest/userguide/prompt-caching.html
+  floors          platform.claude.com/docs/en/build-with-claude/prompt-caching
+                  developers.openai.com/api/docs/guides/prompt-caching
+                  ai.google.dev/gemini-api/docs/caching
+                  docs.aws.amazon.com/bedrock/latest/userguide/prompt-caching.html
   tool preambles  platform.claude.com/docs/en/about-claude/pricing
   images          each vendor's vision guide
   framing, scale  fitted to public recordings with benchmarks/accuracy.py

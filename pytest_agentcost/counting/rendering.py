@@ -176,7 +176,10 @@ class _TypeScript:
         title = f"{_comment(fields['title'])}//\n" if "title" in fields else ""
         default = f" // default: {fields['default']}" if "default" in fields else ""
         title += "".join(_comment(f"{rule}: {_json(fields[rule])}") for rule in _CONSTRAINTS if rule in fields)
-        return f"{title}{_comment(fields.get('description'))}{name}{'' if required else '?'}: {self.type_of(schema, depth + 1)},{default}\n"
+        return (
+            f"{title}{_comment(fields.get('description'))}{name}{'' if required else '?'}: "
+            f"{self.type_of(schema, depth + 1)},{default}\n"
+        )
 
 
 _DEFINITIONS: dict[str, Callable[[Block], str]] = {

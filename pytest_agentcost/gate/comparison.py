@@ -122,7 +122,7 @@ class Comparison:
         return run.input_tokens, run.cost_with(run.cold_cache(hit_rate), prices)
 
     def _first_steps(self) -> dict[str, int]:
-        """For each source, the first step in which it differs from the recording; failing that, the first that sends it."""
+        """For each source, the first step where it differs from the recording, or else the first that sends it."""
         sent: dict[str, int] = {}
         differs: dict[str, int] = {}
         for number, (call, layout) in enumerate(zip(self.run.calls, self.run.layouts, strict=True), 1):

@@ -105,7 +105,10 @@ class Ledger:
                 why = f"would pass {name}={ceiling:,}{money}"
                 if totals[name] <= ceiling:
                     why = f"{name}={ceiling} cannot be kept with no known price for {self._unpriced}"
-                message = f"step {step} was refused before it was sent: {sent:,} input tokens sent so far, this step is an estimated {this.need.tokens:,}, and {why}"
+                message = (
+                    f"step {step} was refused before it was sent: {sent:,} input tokens sent so far, "
+                    f"this step is an estimated {this.need.tokens:,}, and {why}"
+                )
                 return TokenBudgetExceeded(message, name, step, sent, this.need.tokens)
         return None
 

@@ -80,7 +80,10 @@ def _share(share: float, limit: float) -> str:
 def _cost(subject: Comparison, limit: float) -> str | None:
     run = subject.run
     if run.cost is None:
-        return f"max_cost={limit} cannot be checked: no known price for {', '.join(run.unpriced_models)} (add it to agentcost_prices)"
+        return (
+            f"max_cost={limit} cannot be checked: no known price for "
+            f"{', '.join(run.unpriced_models)} (add it to agentcost_prices)"
+        )
     shown = dollars(run.cost) if dollars(run.cost) != dollars(limit) else f"${run.cost:.9f}".rstrip("0")
     return f"cost {shown} is over max_cost={limit}" if run.cost > limit + 1e-12 else None
 
@@ -111,7 +114,10 @@ def _tool_result_tokens(subject: Comparison, limit: int | Mapping[str, int]) -> 
         allowed = limit.get(result.tool, math.inf) if isinstance(limit, Mapping) else limit
         if result.tokens > allowed:
             size = tokens(result.tokens, subject.run.estimated)
-            return f"result of `{result.tool}`, first sent in step {result.step}: {size} tokens is over max_tool_result_tokens={int(allowed):,}"
+            return (
+                f"result of `{result.tool}`, first sent in step {result.step}: "
+                f"{size} tokens is over max_tool_result_tokens={int(allowed):,}"
+            )
     return None
 
 
@@ -137,10 +143,16 @@ def _cache_pays(subject: Comparison, wanted: bool) -> str | None:
         return None
     uncached = run.cost_with(None)
     if run.cost is None or uncached is None:
-        return f"cache_must_pay cannot be checked: no known price for {', '.join(run.unpriced_models)} (add it to agentcost_prices)"
+        return (
+            "cache_must_pay cannot be checked: no known price for "
+            f"{', '.join(run.unpriced_models)} (add it to agentcost_prices)"
+        )
     if run.cost <= uncached:
         return None
-    return f"caching cost {dollars(run.cost)} against {dollars(uncached)} with no cache, {change(uncached, run.cost)} (cache_must_pay)"
+    return (
+        f"caching cost {dollars(run.cost)} against {dollars(uncached)} "
+        f"with no cache, {change(uncached, run.cost)} (cache_must_pay)"
+    )
 
 
 def _finished(subject: Comparison, wanted: bool) -> str | None:
@@ -166,7 +178,10 @@ def _drift(subject: Comparison, limit: float) -> str | None:
     before, now = baseline.cost, subject.cold_cost
     if before is not None and now is None:
         unpriced = ", ".join(run.unpriced_models)
-        return f"max_drift cannot be checked: no known price for {unpriced} to set against the baseline's {dollars(before)} (add it to agentcost_prices)"
+        return (
+            f"max_drift cannot be checked: no known price for {unpriced} to set "
+            f"against the baseline's {dollars(before)} (add it to agentcost_prices)"
+        )
     if (
         before is not None
         and now is not None
@@ -184,7 +199,10 @@ def _step_drift(subject: Comparison, limit: int) -> str | None:
     if baseline is None or abs(steps - len(baseline.steps)) <= limit:
         return None
     direction = "more" if steps > len(baseline.steps) else "fewer"
-    return f"{counted(steps, 'step')}, {abs(steps - len(baseline.steps))} {direction} than the baseline's {len(baseline.steps)} (max_step_drift={int(limit)}): {subject.step_changes}"
+    return (
+        f"{counted(steps, 'step')}, {abs(steps - len(baseline.steps))} {direction} than the "
+        f"baseline's {len(baseline.steps)} (max_step_drift={int(limit)}): {subject.step_changes}"
+    )
 
 
 LIMITS: dict[str, Limit] = {

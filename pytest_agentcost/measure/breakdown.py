@@ -51,7 +51,7 @@ def resent_tokens(run: Run) -> list[int]:
 
 
 def block_costs(run: Run, step: int) -> list[float] | None:
-    """Dollars for each block of a step, and last for the rest of its input. A step reads, then writes, then pays in full."""
+    """Dollars for each block of a step, then for the rest. Input is read, then written, then paid in full."""
     bill, layout = run.bills[step], run.layouts[step]
     rates, usage = bill.rates(run.prices), bill.usage
     if rates is None:

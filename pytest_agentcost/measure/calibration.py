@@ -37,8 +37,9 @@ def scale_from(samples: Iterable[Sample], counter: Counter) -> float:
     if not 0.5 <= seen / counter.prior_scale <= 2:
         return counter.prior_scale
     if counter.exact:
-        return seen if doubt < 2 * _PRIOR_DOUBT and abs(seen - 1) > doubt + _EXACT_TOLERANCE else 1.0
-    trust = _PRIOR_DOUBT**2 / (_PRIOR_DOUBT**2 + doubt**2)
+        trust = float(doubt < 2 * _PRIOR_DOUBT and abs(seen - 1) > doubt + _EXACT_TOLERANCE)
+    else:
+        trust = _PRIOR_DOUBT**2 / (_PRIOR_DOUBT**2 + doubt**2)
     # One odd text must not make all new text look cheap, since that is the way to a wrong pass.
     return max(0.8 * counter.prior_scale, trust * seen + (1 - trust) * counter.prior_scale)
 

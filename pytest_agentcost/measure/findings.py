@@ -59,7 +59,10 @@ def under_floor(layout: Layout, model: str) -> str | None:
     floor = layout.facts.floor
     if size >= floor:
         return None
-    return f"the prefix is {size:,} tokens, {floor - size:,} under {model}'s cache floor (minimum) of {floor:,}, so it is not cached"
+    return (
+        f"the prefix is {size:,} tokens, {floor - size:,} under {model}'s "
+        f"cache floor (minimum) of {floor:,}, so it is not cached"
+    )
 
 
 def _prefix_change(before: Layout, after: Layout, cached: Cached, *, related: bool) -> str | None:

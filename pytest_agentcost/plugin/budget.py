@@ -38,7 +38,8 @@ def budget_of(item: pytest.Item) -> Budget:
     for node, mark in marks:
         if len(mark.args) > 1 or (mark.args and "max_input_tokens" in mark.kwargs):
             raise InputError(
-                f"only max_input_tokens may be given by position, and only once; got {mark.args!r}. Accepted: {', '.join(_OPTIONS)}"
+                "only max_input_tokens may be given by position, and only once; "
+                f"got {mark.args!r}. Accepted: {', '.join(_OPTIONS)}"
             )
         given = limit_table.checked(
             dict(zip(["max_input_tokens"], mark.args, strict=False)) | dict(mark.kwargs), _OPTIONS

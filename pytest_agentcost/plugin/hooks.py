@@ -34,7 +34,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        f"{MARKER}(max_input_tokens=None, **limits, cassette=None): replay this test's model calls and hold them to limits",
+        (
+            f"{MARKER}(max_input_tokens=None, **limits, cassette=None): "
+            "replay this test's model calls and hold them to limits"
+        ),
     )
     options.check(config)
     if not hasattr(config, "workerinput"):  # under xdist, workers measure and the controller writes

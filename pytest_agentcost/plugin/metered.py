@@ -129,7 +129,8 @@ class MeteredTest:
                 )
             elif session.journal.entries:
                 next_steps.append(
-                    f"No cassette was written or replaced. What was paid for is kept in {project.shown(session.journal.path)}"
+                    "No cassette was written or replaced. "
+                    f"What was paid for is kept in {project.shown(session.journal.path)}"
                 )
         if whole and not violations and (project.updating or (self._saved_exchanges and self._entry is None)):
             self.accepted = {"test": self.key, "figures": subject.to_accept.as_data(), "replace": project.updating}
@@ -209,7 +210,10 @@ class MeteredTest:
         if not unreadable:
             return []
         url = unreadable[0].url.partition("?")[0]
-        message = f"POST {url} looks like a paid model call, in a format that cannot be counted. To leave it out knowingly, add its path to agentcost_unmetered_urls"
+        message = (
+            f"POST {url} looks like a paid model call, in a format that cannot be counted. "
+            "To leave it out knowingly, add its path to agentcost_unmetered_urls"
+        )
         return [Violation("unreadable_call", message)]
 
     def _describe(self, subject: Comparison, violations: list[Violation], *, detailed: bool) -> model.RunData:
@@ -255,7 +259,10 @@ class MeteredTest:
             actions.append(f"accept the new figures: {self._command(rerecord + '--agentcost-update')}")
         if "no_model_call" in names:
             return [
-                "Calls made through a mock transport, a subprocess, a wider-scoped fixture or a cassette of the test's own are not seen."
+                (
+                    "Calls made through a mock transport, a subprocess, "
+                    "a wider-scoped fixture or a cassette of the test's own are not seen."
+                )
             ]
         return [f"If this is intended, {' and '.join(actions)}"] if actions else []
 

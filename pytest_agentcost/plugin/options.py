@@ -77,7 +77,7 @@ def cassette_dir(config: pytest.Config) -> Path:
 
 
 def keys_for_imports(config: pytest.Config, flags: Any) -> AbstractContextManager[None]:
-    """Lends placeholder keys to clients built at import time, in a project that has recordings and is only replaying."""
+    """Lends placeholder keys to clients built at import time, when a project with recordings replays."""
     folder = config.rootpath / str(_configured(config, flags).get(f"{PREFIX}cassette_dir") or DEFAULT_CASSETTE_DIR)
     if flags.record_cassettes or flags.agentcost_live or not folder.is_dir():
         return nullcontext()

@@ -55,7 +55,8 @@ class Runner:
             if registry.route(method, url):
                 if not (project.recording or project.recording_missing or project.live):
                     stop(
-                        f"{what} calls a model, and a replay sends nothing. Make it function-scoped, so that its calls are recorded"
+                        f"{what} calls a model, and a replay sends nothing. "
+                        "Make it function-scoped, so that its calls are recorded"
                     )
                 test.notes.append(f"left out: model calls made by {what}, which a replay will refuse")
 

@@ -111,7 +111,7 @@ def media(source: Source, content: object, *, image: bool, inline: bool = False,
 def prefix(
     tools: list[Block], instructions: list[Block], settings: Json, schema: object, *, forced: bool
 ) -> list[Block]:
-    """All that comes before the conversation. Settings come last, so that changing them spares the cached instructions."""
+    """All that comes before the conversation. Settings come last: changing them spares cached instructions."""
     blocks = [*tools, *instructions]
     if tools:
         choice = "forced" if forced else "auto"

@@ -23,11 +23,17 @@ def render(runs: list[RunData], *, verdict: str | None = None) -> str:
         else "no metered test ran"
     )
     parts = [
-        f"## Agent cost: {verdict}\n\n**Against the baseline: {summary.change_line(totals)}.** {summary.totals_line(totals).replace('~', 'about ')}.\n"
+        (
+            f"## Agent cost: {verdict}\n\n**Against the baseline: "
+            f"{summary.change_line(totals)}.** {summary.totals_line(totals).replace('~', 'about ')}.\n"
+        )
     ]
     if moved:
         monthly = totals.monthly_change is not None
-        header = f"\n| Test | Result | Input tokens | Change | Cost | Change |{' A month |' * monthly} Why |\n|---|---|--:|--:|--:|--:|{'--:|' * monthly}---|\n"
+        header = (
+            "\n| Test | Result | Input tokens | Change | Cost | Change "
+            f"|{' A month |' * monthly} Why |\n|---|---|--:|--:|--:|--:|{'--:|' * monthly}---|\n"
+        )
         parts += [header, *(_row(run, monthly) for run in moved[:_MOST_MOVERS])]
         parts += [f"\nAnd {len(moved) - _MOST_MOVERS:,} smaller changes.\n"] * (len(moved) > _MOST_MOVERS)
     parts += ["\n", *(f"- {_literal(line, 2 * _LONGEST_TEXT)}\n" for line in summary.remarks(runs))]
@@ -42,7 +48,8 @@ def render(runs: list[RunData], *, verdict: str | None = None) -> str:
         )
         more = f"\nand {len(rest) - 50:,} more" * (len(rest) > 50)
         parts.append(
-            f"\n<details><summary>{counted(len(rest), 'test')} with no change, dearest first</summary>\n<pre>{rows}{more}</pre>\n</details>\n"
+            f"\n<details><summary>{counted(len(rest), 'test')} with no change, "
+            f"dearest first</summary>\n<pre>{rows}{more}</pre>\n</details>\n"
         )
     return _fitted(parts, cut=len(moved) > 200)
 

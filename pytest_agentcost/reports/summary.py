@@ -13,7 +13,10 @@ _MOST_NAMED = 5
 
 def totals_line(totals: Totals, noun: str = "metered test") -> str:
     unpriced = " without the unpriced calls" * bool(totals.unpriced_models)
-    return f"{counted(totals.runs, noun)}, {counted(totals.steps, 'step')}, {tokens(totals.input_tokens, totals.estimated)} input tokens, {dollars(totals.cost)}{unpriced}"
+    return (
+        f"{counted(totals.runs, noun)}, {counted(totals.steps, 'step')}, "
+        f"{tokens(totals.input_tokens, totals.estimated)} input tokens, {dollars(totals.cost)}{unpriced}"
+    )
 
 
 def change_line(totals: Totals) -> str:

@@ -86,12 +86,14 @@ def advice_lines(run: RunData) -> list[str]:
     if advice.get("prefix_tokens"):
         gap = advice["prefix_tokens"] - advice["cache_floor"]
         lines.append(
-            f"the prefix is {advice['prefix_tokens']:,} tokens, {abs(gap):,} {'over' if gap >= 0 else 'under'} the cache floor of {advice['cache_floor']:,}"
+            f"the prefix is {advice['prefix_tokens']:,} tokens, "
+            f"{abs(gap):,} {'over' if gap >= 0 else 'under'} the cache floor of {advice['cache_floor']:,}"
         )
     if (shrink := advice.get("shrink")) and shrink["halving_saves_tokens"] >= 50:
         money = f" and {dollars(shrink['halving_saves_cost'])}" * bool(shrink["halving_saves_cost"])
         lines.append(
-            f"shrink the result of `{plain(shrink['tool'])}` in step {shrink['step']} ({shrink['tokens']:,} tokens, sent {counted(shrink['times'], 'time')}): "
+            f"shrink the result of `{plain(shrink['tool'])}` in step {shrink['step']} "
+            f"({shrink['tokens']:,} tokens, sent {counted(shrink['times'], 'time')}): "
             f"halving it saves {shrink['halving_saves_tokens']:,} tokens{money}"
         )
     return lines
@@ -99,8 +101,9 @@ def advice_lines(run: RunData) -> list[str]:
 
 def totals_line(run: RunData) -> str:
     return (
-        f"{counted(len(run['steps']), 'step')}, {tokens(run['input_tokens'], run['estimated'])} input tokens, {run['output_tokens']:,} output, "
-        f"{dollars(run['cost'])}; last step {run['last_step_share']:.0%} of input, resend ratio {run['resend_ratio']:.1f}"
+        f"{counted(len(run['steps']), 'step')}, {tokens(run['input_tokens'], run['estimated'])} input tokens, "
+        f"{run['output_tokens']:,} output, {dollars(run['cost'])}; "
+        f"last step {run['last_step_share']:.0%} of input, resend ratio {run['resend_ratio']:.1f}"
     )
 
 

@@ -17,7 +17,7 @@ from .yamltext import Flow, FlowMap
 VERSION = 1
 TOP_KEYS = ("agentcost", "interactions", "requests")
 MAX_PART_REFERENCES = 50_000_000
-_HEADER = b"# Recorded by pytest-agentcost. Each message is stored once, under `new`; `parts` lists those that a request sent.\n"
+_HEADER = b"# Recorded by pytest-agentcost. Each message is stored once, under `new`; `parts` says which were sent.\n"
 
 
 @dataclass

@@ -17,7 +17,10 @@ _FIELDS = (
     r"|(?:aws_)?secret_?access_?key|client[-_]?(?:secret|assertion)|authorization|password|passwd"
 )
 is_credential_field = lru_cache(maxsize=1024)(re.compile(_FIELDS, re.IGNORECASE).fullmatch)
-_PARAMETERS = rf"{_FIELDS}|key|token|secret|sig|signature|assertion|appid|auth|code_verifier|x-(?:amz|goog)-(?:signature|credential|security-token)"
+_PARAMETERS = (
+    rf"{_FIELDS}|key|token|secret|sig|signature|assertion|appid|auth|code_verifier"
+    r"|x-(?:amz|goog)-(?:signature|credential|security-token)"
+)
 _SECRET_NAME = re.compile(
     r"key|token|secret|passw|credential|auth|cookie|signature|(^|_)(pat|pass|pwd|dsn)$", re.IGNORECASE
 )
@@ -156,7 +159,7 @@ def _clues(text: str) -> bytes:
 
 
 def mask(pieces: Sequence[str], spans: list[tuple[int, int]]) -> list[str]:
-    """`spans` are places in the joined pieces. A secret split over several is masked in the first and cut from the rest."""
+    """`spans` are places in the joined pieces. A split secret is masked in its first piece and cut from the rest."""
     merged: list[list[int]] = []
     for start, end in sorted(spans):
         if merged and start < merged[-1][1]:

@@ -27,7 +27,10 @@ def install(stack: ExitStack, session: Session, *, offline: bool) -> None:
         if offline and not (is_local(host) or host in allowed or session.settings.ignores(host)):
             session.refuse(
                 "network",
-                f"a connection to {host}:{port} was refused: a replay stays on this machine. To allow it, add the host to agentcost_ignore_hosts",
+                (
+                    f"a connection to {host}:{port} was refused: a replay stays on this machine. "
+                    "To allow it, add the host to agentcost_ignore_hosts"
+                ),
             )
 
     def guard_connect(connect: Callable[..., Any]) -> Callable[..., Any]:

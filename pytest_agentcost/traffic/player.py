@@ -101,7 +101,10 @@ class Player(Session):
         if prompt is None:
             self.refuse(
                 "unreadable_call",
-                f"model call {number} to {route.path} is not a valid {route.adapter.name} request, so it cannot be measured",
+                (
+                    f"model call {number} to {route.path} is not a valid "
+                    f"{route.adapter.name} request, so it cannot be measured"
+                ),
             )
         call = self._matcher.closest(prompt, route)
         if call is None:
@@ -113,7 +116,10 @@ class Player(Session):
             ending = "".join(f' ending in "{text[:60]}{"…" * (len(text) > 60)}"' for text in _texts(prompt)[-1:])
             self.refuse(
                 "unrecorded_call",
-                f"extra model call: call {number} ({prompt.model}{ending}) has no recorded reply; the cassette has {recorded}. {again}",
+                (
+                    f"extra model call: call {number} ({prompt.model}{ending}) "
+                    f"has no recorded reply; the cassette has {recorded}. {again}"
+                ),
             )
         if call.prompt and call.prompt.stream != prompt.stream and call.exchange.ok:
             now, then = ("streamed", "plain") if prompt.stream else ("plain", "streamed")

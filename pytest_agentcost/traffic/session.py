@@ -87,7 +87,10 @@ class Session(ABC):
         if self.judged:
             self.refuse(
                 "teardown",
-                "a model call came after the test's verdict, where no budget could count it; make it in the test or its setup",
+                (
+                    "a model call came after the test's verdict, "
+                    "where no budget could count it; make it in the test or its setup"
+                ),
             )
 
     def note(self, text: str) -> None:

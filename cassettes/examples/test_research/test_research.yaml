@@ -1,13 +1,13 @@
-# Recorded by pytest-agentcost. Each message is stored once, under `new`; `parts` lists those that a request sent.
+# Recorded by pytest-agentcost. Each message is stored once, under `new`; `parts` says which were sent.
 agentcost: 1
 test: examples/test_research.py::test_research
-recorded_at: '2027-01-02T17:07:13+00:00'
+recorded_at: '2027-01-02T17:57:42+00:00'
 key_variables: [ANTHROPIC_API_KEY]
 rates:
   claude-sonnet-4-6: {input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6.0, web_searches: 10.0}
 calls:
 - method: POST
-  url: http://127.0.0.1:36491/v1/messages
+  url: http://127.0.0.1:36731/v1/messages
   digest: '89c2f742c4559b56699d00a7d3a9c915'
   request: {max_tokens: 1024, model: claude-sonnet-4-6}
   parts: {messages: '1..1', system: 2, tools: '3..3'}
@@ -28,18 +28,18 @@ calls:
         - url
   status: 200
   headers: {content-type: application/json}
-  body: &text1 '{"id": "msg_d44cafde0d9b4004b9d2", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_ba205bbabd9941fd8c4f", "name": "scrape", "input": {"url": "https://example.test/france"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 584, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
-  time: [0.0315, 0.0032]
+  body: &text1 '{"id": "msg_4b3be5310abe4eafacf4", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_1a4fc30ab06c450abe14", "name": "scrape", "input": {"url": "https://example.test/france"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 584, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.028, 0.0029]
 - method: POST
-  url: http://127.0.0.1:36491/v1/messages
-  digest: '909c545329b29457e7ec79a6f57ff053'
+  url: http://127.0.0.1:36731/v1/messages
+  digest: bdeb65c7493c9b095beacdb16ad525d3
   request: {max_tokens: 1024, model: claude-sonnet-4-6}
   parts: {messages: '1..1 4..5', system: 2, tools: '3..3'}
   new:
     4:
       role: assistant
       content:
-      - id: toolu_ba205bbabd9941fd8c4f
+      - id: toolu_1a4fc30ab06c450abe14
         input:
           url: https://example.test/france
         name: scrape
@@ -48,7 +48,7 @@ calls:
       role: user
       content:
       - type: tool_result
-        tool_use_id: toolu_ba205bbabd9941fd8c4f
+        tool_use_id: toolu_1a4fc30ab06c450abe14
         content: &text2 |
           Paris is the capital of France. District 0 lies 1 km from the Seine.
           Paris is the capital of France. District 1 lies 2 km from the Seine.
@@ -112,18 +112,18 @@ calls:
           Paris is the capital of France. District 59 lies 4 km from the Seine.
   status: 200
   headers: {content-type: application/json}
-  body: &text3 '{"id": "msg_93dac7245cf84d649efb", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_1917524385ca4206b1b9", "name": "scrape", "input": {"url": "https://example.test/paris"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 1719, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
-  time: [0.0591, 0.0037]
+  body: &text3 '{"id": "msg_a13b8693cb6a4e91b74c", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_b30f674c93c14a519ee7", "name": "scrape", "input": {"url": "https://example.test/paris"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 1719, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.0465, 0.003]
 - method: POST
-  url: http://127.0.0.1:36491/v1/messages
-  digest: '52b2e48cfafdf4fccebeb6d882447cf7'
+  url: http://127.0.0.1:36731/v1/messages
+  digest: cbcbba97197971481077c84ddb9396e3
   request: {max_tokens: 1024, model: claude-sonnet-4-6}
   parts: {messages: '1..1 4..7', system: 2, tools: '3..3'}
   new:
     6:
       role: assistant
       content:
-      - id: toolu_1917524385ca4206b1b9
+      - id: toolu_b30f674c93c14a519ee7
         input:
           url: https://example.test/paris
         name: scrape
@@ -132,10 +132,10 @@ calls:
       role: user
       content:
       - type: tool_result
-        tool_use_id: toolu_1917524385ca4206b1b9
+        tool_use_id: toolu_b30f674c93c14a519ee7
         content: *text2
   status: 200
   headers: {content-type: application/json}
-  body: '{"id": "msg_4f8137ceb33e4e399434", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "text", "text": "The capital of France is Paris."}], "stop_reason": "end_turn", "stop_sequence": null, "usage": {"input_tokens": 2854, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 7}}'
-  time: [0.0683, 0.0028]
+  body: '{"id": "msg_8d9235e152214e95abff", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "text", "text": "The capital of France is Paris."}], "stop_reason": "end_turn", "stop_sequence": null, "usage": {"input_tokens": 2854, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 7}}'
+  time: [0.0529, 0.0021]
 end: 3 calls

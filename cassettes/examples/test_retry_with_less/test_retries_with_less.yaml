@@ -1,13 +1,13 @@
-# Recorded by pytest-agentcost. Each message is stored once, under `new`; `parts` lists those that a request sent.
+# Recorded by pytest-agentcost. Each message is stored once, under `new`; `parts` says which were sent.
 agentcost: 1
 test: examples/test_retry_with_less.py::test_retries_with_less
-recorded_at: '2027-01-02T17:07:14+00:00'
+recorded_at: '2027-01-02T17:57:43+00:00'
 key_variables: [ANTHROPIC_API_KEY]
 rates:
   claude-sonnet-4-6: {input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6.0, web_searches: 10.0}
 calls:
 - method: POST
-  url: http://127.0.0.1:39205/v1/messages
+  url: http://127.0.0.1:38677/v1/messages
   digest: '89c2f742c4559b56699d00a7d3a9c915'
   request: {max_tokens: 1024, model: claude-sonnet-4-6}
   parts: {messages: '1..1', system: 2, tools: '3..3'}
@@ -28,18 +28,18 @@ calls:
         - url
   status: 200
   headers: {content-type: application/json}
-  body: &text1 '{"id": "msg_043d848036af412b88f7", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_eb28611bd98f4623bf62", "name": "scrape", "input": {"url": "https://example.test/france"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 584, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
-  time: [0.0266, 0.003]
+  body: &text1 '{"id": "msg_47a957f693924520a38f", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_5cd8f019ff61453d8d6f", "name": "scrape", "input": {"url": "https://example.test/france"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 584, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.0222, 0.0023]
 - method: POST
-  url: http://127.0.0.1:39205/v1/messages
-  digest: d5e176dcdb8293008d8b1dae1a482f66
+  url: http://127.0.0.1:38677/v1/messages
+  digest: cdf8f641a21934ff17a2fbbe12091d1e
   request: {max_tokens: 1024, model: claude-sonnet-4-6}
   parts: {messages: '1..1 4..5', system: 2, tools: '3..3'}
   new:
     4:
       role: assistant
       content:
-      - id: toolu_eb28611bd98f4623bf62
+      - id: toolu_5cd8f019ff61453d8d6f
         input:
           url: https://example.test/france
         name: scrape
@@ -48,7 +48,7 @@ calls:
       role: user
       content:
       - type: tool_result
-        tool_use_id: toolu_eb28611bd98f4623bf62
+        tool_use_id: toolu_5cd8f019ff61453d8d6f
         content: &text2 |
           Paris is the capital of France. District 0 lies 1 km from the Seine.
           Paris is the capital of France. District 1 lies 2 km from the Seine.
@@ -112,27 +112,27 @@ calls:
           Paris is the capital of France. District 59 lies 4 km from the Seine.
   status: 200
   headers: {content-type: application/json}
-  body: &text3 '{"id": "msg_b8301e6541a14a4fb2b1", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_f6fcaaab802845099aa2", "name": "scrape", "input": {"url": "https://example.test/paris"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 1719, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
-  time: [0.8049, 0.0032]
+  body: &text3 '{"id": "msg_7a9612e4fa8f40a6a955", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_05b623e65eff4d2cb07f", "name": "scrape", "input": {"url": "https://example.test/paris"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 1719, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.7231, 0.0026]
 - method: POST
-  url: http://127.0.0.1:39205/v1/messages
+  url: http://127.0.0.1:38677/v1/messages
   digest: '89c2f742c4559b56699d00a7d3a9c915'
   request: {max_tokens: 1024, model: claude-sonnet-4-6}
   parts: {messages: '1..1', system: 2, tools: '3..3'}
   status: 200
   headers: {content-type: application/json}
-  body: &text4 '{"id": "msg_60ad014dc2f74bf189c0", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_8acc300b4d714c3f91d0", "name": "scrape", "input": {"url": "https://example.test/france"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 584, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
-  time: [0.8148, 0.0025]
+  body: &text4 '{"id": "msg_de87e0dd140a4d80a214", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_ae4b5dbd81c24357a452", "name": "scrape", "input": {"url": "https://example.test/france"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 584, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.7312, 0.0022]
 - method: POST
-  url: http://127.0.0.1:39205/v1/messages
-  digest: '5ccba8cd33c5ef285d82cba6fb8e15dd'
+  url: http://127.0.0.1:38677/v1/messages
+  digest: '01d8614a406ea504cb859fc731bbc753'
   request: {max_tokens: 1024, model: claude-sonnet-4-6}
   parts: {messages: '1..1 6..7', system: 2, tools: '3..3'}
   new:
     6:
       role: assistant
       content:
-      - id: toolu_8acc300b4d714c3f91d0
+      - id: toolu_ae4b5dbd81c24357a452
         input:
           url: https://example.test/france
         name: scrape
@@ -141,7 +141,7 @@ calls:
       role: user
       content:
       - type: tool_result
-        tool_use_id: toolu_8acc300b4d714c3f91d0
+        tool_use_id: toolu_ae4b5dbd81c24357a452
         content: &text5 |-
           Paris is the capital of France. District 0 lies 1 km from the Seine.
           Paris is the capital of France. District 1 lies 2 km from the Seine.
@@ -160,18 +160,18 @@ calls:
           Paris is the capital of France
   status: 200
   headers: {content-type: application/json}
-  body: &text6 '{"id": "msg_4ec5c399c90840268b0b", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_a36279491ef244b59967", "name": "scrape", "input": {"url": "https://example.test/paris"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 897, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
-  time: [0.8202, 0.0026]
+  body: &text6 '{"id": "msg_88a0a9af3e6a42199329", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "tool_use", "id": "toolu_adf3d04719e941ef98d0", "name": "scrape", "input": {"url": "https://example.test/paris"}}], "stop_reason": "tool_use", "stop_sequence": null, "usage": {"input_tokens": 897, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 23}}'
+  time: [0.7356, 0.0022]
 - method: POST
-  url: http://127.0.0.1:39205/v1/messages
-  digest: '0a7a30c4defa995edba83f33c2983eb3'
+  url: http://127.0.0.1:38677/v1/messages
+  digest: d28f3f207e28c4c23c6fb8546b529925
   request: {max_tokens: 1024, model: claude-sonnet-4-6}
   parts: {messages: '1..1 6..9', system: 2, tools: '3..3'}
   new:
     8:
       role: assistant
       content:
-      - id: toolu_a36279491ef244b59967
+      - id: toolu_adf3d04719e941ef98d0
         input:
           url: https://example.test/paris
         name: scrape
@@ -180,10 +180,10 @@ calls:
       role: user
       content:
       - type: tool_result
-        tool_use_id: toolu_a36279491ef244b59967
+        tool_use_id: toolu_adf3d04719e941ef98d0
         content: *text5
   status: 200
   headers: {content-type: application/json}
-  body: '{"id": "msg_26f6691ba378484db05a", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "text", "text": "The capital of France is Paris."}], "stop_reason": "end_turn", "stop_sequence": null, "usage": {"input_tokens": 1210, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 7}}'
-  time: [0.8257, 0.0022]
+  body: '{"id": "msg_9f6ea71bb58e471d8d8e", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6", "content": [{"type": "text", "text": "The capital of France is Paris."}], "stop_reason": "end_turn", "stop_sequence": null, "usage": {"input_tokens": 1210, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 7}}'
+  time: [0.7403, 0.0021]
 end: 5 calls
