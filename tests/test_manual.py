@@ -22,7 +22,9 @@ PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").g
 
 def examples(language):
     pages = [page for page in PAGES if page != "docs/frameworks.md"]  # those run in tests/frameworks
-    return [pytest.param(code, id=f"{page} {heading}") for page in pages for heading, code in code_blocks(page, language)]
+    return [
+        pytest.param(code, id=f"{page} {heading}") for page in pages for heading, code in code_blocks(page, language)
+    ]
 
 
 @pytest.mark.parametrize("code", examples("python"))
@@ -42,8 +44,15 @@ def test_python(project, monkeypatch, capsys, code):
 @pytest.mark.parametrize("text", examples("ini") + examples("toml"))
 def test_config(project, text):
     (project.path / ("pyproject.toml" if "[tool" in text else "pytest.ini")).write_text(text)
-    project.record("--strict-config", "-o", "pythonpath=.", model="house-model" if "house" in text else "claude-sonnet-4-6").passes()
-    assert project.run("-o", "pythonpath=.", model="house-model" if "house" in text else "claude-sonnet-4-6").passes().run["cost"] > 0
+    project.record(
+        "--strict-config", "-o", "pythonpath=.", model="house-model" if "house" in text else "claude-sonnet-4-6"
+    ).passes()
+    assert (
+        project.run("-o", "pythonpath=.", model="house-model" if "house" in text else "claude-sonnet-4-6")
+        .passes()
+        .run["cost"]
+        > 0
+    )
 
 
 def test_commands(tmp_path, monkeypatch):

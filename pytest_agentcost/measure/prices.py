@@ -135,6 +135,8 @@ class Prices:
 
 def rates_at(rates: Rates, input_tokens: int) -> Rates:
     """Past a long-context line, the whole request is repriced."""
+    if ">" not in "".join(rates):
+        return rates
     tiers = sorted((int(name.partition(">")[2]), name) for name in rates if ">" in name)
     return rates | {name.partition(">")[0]: rates[name] for start, name in tiers if input_tokens > start}
 

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def where_set(item: pytest.Item, budget: Budget, limit: str) -> str:
         return f"agentcost_{limit} in {item.config.inipath.name if item.config.inipath else 'the config'}"
     node = budget.set_on[limit]
     line = node.reportinfo()[1] if isinstance(node, pytest.Item | pytest.Class) else None
-    return f"{os.path.relpath(node.path, item.config.rootpath)}{'' if line is None else f':{line + 1}'}"
+    return f"{relative(node.path, item.config.rootpath)}{'' if line is None else f':{line + 1}'}"
 
 
 def stable_name(item: pytest.Item) -> str:
@@ -89,4 +90,9 @@ def classes_of(item: pytest.Item) -> list[str]:
 
 
 def _test_file(item: pytest.Item) -> Path:
-    return Path(os.path.relpath(item.path, item.config.rootpath))
+    return relative(item.path, item.config.rootpath)
+
+
+@lru_cache(maxsize=64)
+def relative(path: Path, start: Path) -> Path:
+    return Path(os.path.relpath(path, start))

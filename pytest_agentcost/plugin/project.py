@@ -1,6 +1,5 @@
 """What all the metered tests of one pytest process share."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ..errors import InputError
 from ..gate import baseline
 from ..gate.figures import Figures
 from . import options
+from .budget import relative
 
 
 class Project:
@@ -37,7 +37,7 @@ class Project:
             self._entries[test] = figures
 
     def shown(self, path: Path) -> str:
-        return os.path.relpath(path, self.config.invocation_params.dir)
+        return str(relative(path, self.config.invocation_params.dir))
 
     @cached_property
     def _entries(self) -> dict[str, Figures] | InputError:

@@ -48,7 +48,7 @@ def parse_data(data: bytes) -> Any:
     if b"<<<<<<< " in data and (conflict := re.search(rb"(?m)^<<<<<<< ", data)):
         line = data.count(b"\n", 0, conflict.start()) + 1
         raise InputError(f"line {line} has an unresolved merge conflict")
-    return (data.lstrip()[:1] == b"{" and jsontext.parse(data)) or yamltext.load(data)
+    return (re.match(rb"\s*{", data) and jsontext.parse(data)) or yamltext.load(data)
 
 
 def check_version(found: object, ours: int) -> None:

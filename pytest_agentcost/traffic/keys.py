@@ -39,13 +39,14 @@ _ONLY_IF_SET = (
     "AWS_SESSION_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
 )
+_ALL_KEYS = {*PROVIDER_KEYS, *_ONLY_IF_SET}
 # These refuse to build a client without a key.
 _INSISTENT_PACKAGES = ("openai", "pydantic_ai", "google", "groq", "langchain_openai")
 
 
 def replace(stack: ExitStack, needed: Iterable[str]) -> None:
     """Those that are `needed`, and those that are set."""
-    for name in {*needed, *(name for name in (*PROVIDER_KEYS, *_ONLY_IF_SET) if name in os.environ)}:
+    for name in {*needed, *_ALL_KEYS.intersection(os.environ)}:
         if name in os.environ:
             stack.callback(os.environ.__setitem__, name, os.environ[name])
         else:
