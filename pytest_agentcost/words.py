@@ -54,6 +54,6 @@ def caching_costs(options: dict[str, float]) -> str:
     plain_cost = options["no_cache"]
     return ", ".join(
         f"{label} {dollars(options[name])}"
-        + f" ({change(plain_cost, options[name])})" * (name != "no_cache" and plain_cost > 0)
+        + (f" ({change(plain_cost, options[name])})" if name != "no_cache" and plain_cost > 0 else "")
         for name, label in _CACHING_LABELS.items()
     )

@@ -98,6 +98,7 @@ def test_diff_two_cassettes_or_two_reports(project):
     for sides in (("old.yaml", project.cassette), ("before.json", "after.json")):
         printed = agentcost("diff", *sides).out
         assert printed.index("result of `scrape`") < printed.index("tool definitions")
+    assert "3 steps" in agentcost("diff", "--markdown", "before.json", "after.json").out
     assert "only be compared with another cassette" in agentcost("diff", "old.yaml", "after.json").err
 
 

@@ -217,3 +217,9 @@ def test_a_failed_write_leaves_the_old_file(project, monkeypatch):
     project.record().fails("test_it.yaml: No space left on device")
     assert [path.read_bytes() for path in project.cassette.parent.iterdir()] == [before]
     assert project.aside()
+
+
+def test_a_damaged_method_does_not_hide_a_step(project):
+    project.record().passes()
+    project.cassette.write_text(project.cassette.read_text().replace("method: POST", "method: POST.", 1))
+    assert "'POST.' is not an HTTP method" in agentcost("show", project.cassette).err

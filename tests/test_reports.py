@@ -104,7 +104,7 @@ def test_the_page_holds_no_markup_of_theirs_and_loads_nothing(project, hostile, 
     shown = rendered_in_chromium(project.path / "out.html", tmp_path)
     assert "img" not in shown.tags
     assert shown.tags.count("section") == 3
-    assert "Agent cost 1 failed" in shown.text
+    assert "Agent cost 1 of 1 test failed" in shown.text
 
 
 def test_five_thousand_tests(project, tmp_path):

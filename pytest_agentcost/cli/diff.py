@@ -69,6 +69,7 @@ def _compared(test: str, before: Figures | None, after: Figures | None, runs_per
             "cold_cost": new.cost,
         },
         **{"baseline": old.as_data(), "causes": [cause._asdict() for cause in found], "runs_per_month": runs_per_month},
+        "figures": new.as_data(),
         "unpriced_models": [key for key, rates in new.rates.items() if rates is None and new.cost is None],
     }
 

@@ -4,9 +4,7 @@ from pathlib import Path
 
 from ..gate import baseline
 from ..gate.comparison import Comparison
-from ..measure.prices import Prices
 from ..measure.run import Run
-from ..measure.transcript import Transcript
 from ..reports import model
 from ..settings import Settings
 from ..storage import cassette, files
@@ -38,9 +36,7 @@ def load_found(path: Path) -> Cassette | None:
 
 
 def run_of(recording: Cassette, settings: Settings) -> Run:
-    return Run(
-        Transcript(recording.exchanges, unmetered=settings.unmetered_urls), Prices(settings.prices, recording.rates)
-    )
+    return recording.run(settings.prices, settings.unmetered_urls)
 
 
 def describe(name: str, recording: Cassette, settings: Settings) -> model.RunData:

@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> int:
     elif runs:
         print(
             "\n\n".join(
-                [*map(text.shown, runs), *([summary.totals_line(Totals.of(runs), "cassette")] * (len(runs) > 1))]
+                [*map(text.shown, runs), *([summary.totals_line(Totals.of(runs), "cassette")] if len(runs) > 1 else [])]
             )
         )
     for problem in errors:

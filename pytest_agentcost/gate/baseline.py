@@ -34,7 +34,7 @@ def from_data(data: Any) -> dict[str, Figures]:
     if not isinstance(data, dict) or "agentcost_baseline" not in data:
         raise InputError("not a baseline: `agentcost_baseline` is missing from its top")
     files.check_version(data["agentcost_baseline"], VERSION)
-    if data.get("end") != "baseline":
+    if str(data.get("end")).lower() != "baseline":
         raise InputError("the file is truncated: it should close with `end: baseline`")
     return {str(test): Figures.from_data(entry) for test, entry in (data["tests"] or {}).items()}
 

@@ -82,7 +82,7 @@ def _named(steps: list[list[Any]], places: list[int]) -> str:
         f"step {at + 1} ({'calls `' + '`, `'.join(steps[at][1:]) + '`' if steps[at][1:] else 'an answer'})"
         for at in places[:_MOST_STEPS_NAMED]
     ]
-    return ", ".join(names) + f" and {len(places) - len(names)} more" * (len(places) > len(names))
+    return ", ".join(names) + (f" and {len(places) - len(names)} more" if len(places) > len(names) else "")
 
 
 def _source_causes(before: Figures, after: Figures, first_steps: Mapping[str, int], rate: float | None) -> list[Cause]:

@@ -101,7 +101,9 @@ class Ledger:
         )
         for name, ceiling in self._ceilings.items():
             if totals[name] > ceiling or (name == "max_cost" and self._unpriced):
-                money = f" ({dollars(spent)} spent, at least {dollars(this.need.cost)} more)" * (name == "max_cost")
+                money = (
+                    f" ({dollars(spent)} spent, at least {dollars(this.need.cost)} more)" if name == "max_cost" else ""
+                )
                 why = f"would pass {name}={ceiling:,}{money}"
                 if totals[name] <= ceiling:
                     why = f"{name}={ceiling} cannot be kept with no known price for {self._unpriced}"

@@ -134,7 +134,7 @@ class Transcript:
                 if isinstance(usage, dict) and type(usage.get("total_tokens")) is int
             )
             notes.append(
-                f"left out: {counted(len(embeddings), 'embedding call')}" + f" ({total:,} tokens)" * bool(total)
+                f"left out: {counted(len(embeddings), 'embedding call')}" + (f" ({total:,} tokens)" if total else "")
             )
         if skipped := sum(self.is_unmetered(exchange.url) for exchange in other):
             notes.append(f"left out: {counted(skipped, 'call')} matching agentcost_unmetered_urls")

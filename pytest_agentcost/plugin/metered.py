@@ -13,11 +13,9 @@ from ..gate import limits as limit_table
 from ..gate.comparison import Comparison
 from ..gate.figures import Figures
 from ..gate.limits import Violation
-from ..measure.prices import Prices
 from ..measure.run import Run
-from ..measure.transcript import Transcript
 from ..reports import model, text
-from ..storage import files
+from ..storage.cassette import Cassette
 from ..storage.journal import Journal
 from ..traffic import escapes, httpx_hooks, keys, vcr_bridge
 from ..traffic.player import Player
@@ -26,6 +24,7 @@ from ..traffic.session import Session
 from ..words import plain
 from . import shelf
 from .budget import Budget, baseline_key, budget_of, cassette_path, classes_of, where_set
+from .keeper import Keeper
 from .project import Project
 
 _DRIFT = ("max_drift", "max_step_drift")
@@ -56,31 +55,27 @@ class MeteredTest:
         self.result: model.RunData | None = None
         self.accepted: dict[str, Any] | None = None  # for the baseline, if the test passes
         self._budget = Budget({}, {}, None, None)
-        self._shelf = shelf.Shelf(project.cassette_dir)
         self._entry: Figures | None = None
-        self._needs_pinning = False
+        self._keeper: Keeper | None = None
         self._body_failed = False
-        self._saved_exchanges = 0
 
     @contextmanager
     def opened(self, request: pytest.FixtureRequest) -> Iterator["MeteredTest"]:
         session = self.session = self._open(request)
         with ExitStack() as stack:
             if isinstance(session, Player):
-                keys.replace(stack, _keys_needed(session))
+                keys.replace(stack, session.keys_needed())
             vcr_bridge.install(stack, session.handle, live=isinstance(session, Recorder))
             httpx_hooks.install(stack, session.handle)
             escapes.install(stack, session, offline=isinstance(session, Player))
             yield self
         if isinstance(session, Recorder):
-            self._close_recording(session)
-        late = [
-            problem
-            for problem in session.problems
-            if self.result and problem._asdict() not in self.result["violations"]
-        ]
-        self.session = None  # pytest keeps every item to the end, and a session holds a whole cassette
-        self._shelf = shelf.Shelf(self._shelf.destination)
+            session.land_open_flights(only_model_calls=False)
+        late = self._keeper.close() if self._keeper else []
+        if self.result:
+            late += [problem for problem in session.problems if problem._asdict() not in self.result["violations"]]
+        # pytest keeps every item to the end, and each of these holds a whole cassette.
+        self.session = self._keeper = None
         if late:
             stop(late[0].message)
 
@@ -105,105 +100,73 @@ class MeteredTest:
         session.judged, self._body_failed = True, not body_passed
         subject = self.comparison()
         whole = body_passed and not session.problems
-        limits = {
-            name: value for name, value in self._budget.limits.items() if not (project.updating and name in _DRIFT)
-        }
-        broken = [
-            found for found in limit_table.violations(subject, limits) if whole or found.limit not in _NEED_A_WHOLE_RUN
-        ]
-        unreadable = self._unreadable(session, subject.run)
-        violations = [
-            *session.problems,
-            *unreadable,
-            *(found for found in broken if subject.run.steps or not unreadable),
-        ]
-        if not body_passed and not session.problems:
-            violations = []  # it has its own error
+        broken = self._broken_limits(session, subject, whole=whole)
+        violations = (
+            [*session.problems, *broken] if body_passed or session.problems else []
+        )  # else it has its own error
         next_steps = self._next_steps(violations)
-
-        if isinstance(session, Recorder) and session.journal:
-            if whole and (subject.run.steps or unreadable):
-                violations += self._save(session)
-                next_steps += [f"The recording was kept: {project.shown(self._shelf.destination)}"] * bool(
-                    self._saved_exchanges
-                )
-            elif session.journal.entries:
-                next_steps.append(
-                    "No cassette was written or replaced. "
-                    f"What was paid for is kept in {project.shown(session.journal.path)}"
-                )
-        if whole and not violations and (project.updating or (self._saved_exchanges and self._entry is None)):
+        if keeper := self._keeper:
+            if whole and (subject.run.steps or subject.run.transcript.unreadable):
+                violations += keeper.save()
+            next_steps += keeper.whereabouts()
+        is_new = keeper is not None and keeper.saved and self._entry is None
+        if whole and not violations and (project.updating or is_new):
             self.accepted = {"test": self.key, "figures": subject.to_accept.as_data(), "replace": project.updating}
 
         self.result = self._describe(subject, violations, detailed=project.detailed)
-        if project.updating:
-            self.result["under_baseline"] = False
-        if not violations and (next_steps or broken):
-            self.item.add_report_section(
-                "call",
-                "agentcost",
-                "\n".join(plain(line) for line in (*(found.message for found in broken), *next_steps)),
-            )
-        return self.failure_text(subject, violations, next_steps) if violations else None
+        self.result["under_baseline"] &= not project.updating
+        if violations:
+            return self.failure_text(subject, violations, next_steps)
+        if remarks := [*(found.message for found in broken), *next_steps]:
+            self.item.add_report_section("call", "agentcost", "\n".join(map(plain, remarks)))
+        return None
 
     def _open(self, request: pytest.FixtureRequest) -> Session:
-        project, obstacle = self.project, None
+        project = self.project
         try:
             self._budget = budget_of(self.item)
-            self._shelf = shelf.look_up(
-                self.item, request, cassette_path(self.item, self._budget.cassette), chosen=bool(self._budget.cassette)
-            )
+            path = cassette_path(self.item, self._budget.cassette)
+            found = shelf.look_up(self.item, request, path, chosen=bool(self._budget.cassette))
             self._entry = project.entry(self.key)
         except InputError as error:
-            obstacle = Violation("input", str(error))
-        found = self._shelf
-        if not obstacle and (project.recording or project.live or (project.recording_missing and not found.found_at)):
-            if self._entry is None and found.cassette:  # re-recording answers to the recording that it replaces
-                old = Run(
-                    Transcript(found.cassette.exchanges, unmetered=project.settings.unmetered_urls),
-                    Prices(project.settings.prices, found.cassette.rates),
-                )
-                self._entry, self._needs_pinning = (Comparison(old).to_accept, True) if old.steps else (None, False)
-            journal = None if project.live else partial(Journal, project.cassette_dir, found.destination.stem)
-            return Recorder(project.settings, stop, self._budget.limits, self.key, journal)
-
-        command = self._command("--record-cassettes")
-        player = Player(project.settings, stop, command)
+            return self._player(None, Violation("input", str(error)))
+        if project.recording or project.live or (project.recording_missing and not found.found_at):
+            return self._recorder(found)
         if found.cassette:
-            player.insert(found.cassette, self._entry.rates if self._entry else {})
-        elif found.error:
-            obstacle = obstacle or Violation("cassette", f"{found.error}. Restore it, or record it again: {command}")
-        else:
-            obstacle = obstacle or Violation(
-                "cassette", f"no cassette at {project.shown(found.destination)}. Record it: {command}"
+            return self._player(found.cassette)
+        command = self._command("--record-cassettes")
+        if found.error:
+            return self._player(
+                None, Violation("cassette", f"{found.error}. Restore it, or record it again: {command}")
             )
+        missing = f"no cassette at {project.shown(found.destination)}. Record it: {command}"
+        return self._player(None, Violation("cassette", missing))
+
+    def _player(self, recording: Cassette | None, obstacle: Violation | None = None) -> Player:
+        player = Player(self.project.settings, stop, self._command("--record-cassettes"))
+        if recording:
+            player.insert(recording, self._entry.rates if self._entry else {})
         player.obstacle = obstacle
         return player
 
-    def _save(self, recorder: Recorder) -> list[Violation]:
-        try:
-            if self._needs_pinning and self._entry:
-                self.project.pin(self.key, self._entry)
-            with files.naming(self._shelf.destination):
-                files.write_whole(self._shelf.destination, recorder.dump())
-        except InputError as error:
-            return [Violation("recording", f"the recording could not be saved: {error}")]
-        self._needs_pinning, self._saved_exchanges = False, len(recorder.journal.entries if recorder.journal else ())
-        return []
+    def _recorder(self, found: shelf.Shelf) -> Recorder:
+        project, settings, to_pin = self.project, self.project.settings, None
+        if self._entry is None and found.cassette:  # re-recording answers to the recording that it replaces
+            old = found.cassette.run(settings.prices, settings.unmetered_urls)
+            self._entry = to_pin = Comparison(old).to_accept if old.steps else None
+        journal = None if project.live else partial(Journal, project.cassette_dir, found.destination.stem)
+        recorder = Recorder(settings, stop, self._budget.limits, self.key, journal)
+        if recorder.journal:
+            self._keeper = Keeper(project, recorder, recorder.journal, found.destination, to_pin)
+        return recorder
 
-    def _close_recording(self, recorder: Recorder) -> None:
-        recorder.land_open_flights(only_model_calls=False)
-        if recorder.journal is None:
-            return
-        # Fixtures may have made more requests while tearing down.
-        if (
-            self._saved_exchanges
-            and len(recorder.journal.entries) > self._saved_exchanges
-            and (failed := self._save(recorder))
-        ):
-            stop(failed[0].message)
-        if self._saved_exchanges:
-            recorder.journal.discard()
+    def _broken_limits(self, session: Session, subject: Comparison, *, whole: bool) -> list[Violation]:
+        unreadable = self._unreadable(session, subject.run)
+        if unreadable and not subject.run.steps:
+            return unreadable
+        limits = self._budget.limits | (dict.fromkeys(_DRIFT) if self.project.updating else {})
+        broken = limit_table.violations(subject, limits)
+        return unreadable + [found for found in broken if whole or found.limit not in _NEED_A_WHOLE_RUN]
 
     def _unreadable(self, session: Session, run: Run) -> list[Violation]:
         unreadable = [exchange for exchange in run.transcript.unreadable if exchange in session.other_traffic()]
@@ -223,13 +186,7 @@ class MeteredTest:
         if session.problems or self._body_failed:  # cut short, so it would look like a saving
             data["causes"] = [cause for cause in data["causes"] if (cause["tokens"] or 0) > 0]
             data |= {"baseline": data["baseline"] if data["causes"] else None, "under_baseline": False}
-        recorded_at = (
-            session.cassette.recorded_at
-            if isinstance(session, Player)
-            else session.head.recorded_at
-            if isinstance(session, Recorder)
-            else None
-        )
+        recorded_at = session.cassette.recorded_at
         return data | {
             "violations": [violation._asdict() for violation in violations],
             "notes": list(
@@ -255,7 +212,7 @@ class MeteredTest:
         )
         actions = [f"change the limit at {', '.join(places)}"] if places else []
         if set(names) & set(_DRIFT):
-            rerecord = "--record-cassettes " * self.project.live
+            rerecord = "--record-cassettes " if self.project.live else ""
             actions.append(f"accept the new figures: {self._command(rerecord + '--agentcost-update')}")
         if "no_model_call" in names:
             return [
@@ -269,18 +226,3 @@ class MeteredTest:
     def _command(self, flags: str) -> str:
         test = "::".join([self.project.shown(self.item.path), *classes_of(self.item), self.item.name])
         return f"pytest {flags} {shlex.quote(test)}"
-
-
-def _keys_needed(player: Player) -> list[str]:
-    """As few as will do, since an agent may choose its provider by which keys it finds."""
-    recording, calls = player.cassette, player.transcript.calls
-    if recording.key_variables and any(name in keys.PROVIDER_KEYS for name in recording.key_variables):
-        return [
-            *recording.key_variables,
-            *(["AWS_SECRET_ACCESS_KEY"] * ("AWS_ACCESS_KEY_ID" in recording.key_variables)),
-        ]
-    if not calls:
-        return list(keys.PROVIDER_KEYS)
-    urls = {call.exchange.url for call in calls}
-    by_host = [name for name, word in keys.PROVIDER_KEYS.items() if any(word in url for url in urls)]
-    return [*recording.key_variables, *by_host, *(name for call in calls for name in call.route.adapter.key_variables)]

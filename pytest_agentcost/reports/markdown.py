@@ -15,27 +15,25 @@ _SPECIAL = re.compile(r"[\\`*~\[\]<>&|@#]|\$(?!\d)|:(?=//)|(?<=www)\.|(?<![^\W_]
 
 def render(runs: list[RunData], *, verdict: str | None = None) -> str:
     totals, moved = Totals.of(runs), model.movers(runs)
-    verdict = verdict or (
-        f"{totals.failed:,} of {counted(totals.runs, 'test')} failed"
-        if totals.failed
-        else "passed"
-        if runs
-        else "no metered test ran"
-    )
-    parts = [
-        (
-            f"## Agent cost: {verdict}\n\n**Against the baseline: "
-            f"{summary.change_line(totals)}.** {summary.totals_line(totals).replace('~', 'about ')}.\n"
-        )
-    ]
+    overall = summary.totals_line(totals).replace("~", "about ")
+    parts = [f"## Agent cost: {verdict or summary.verdict(totals)}\n\n"]
+    parts.append(f"**Against the baseline: {summary.change_line(totals)}.** {overall}.\n")
     if moved:
         monthly = totals.monthly_change is not None
-        header = (
-            "\n| Test | Result | Input tokens | Change | Cost | Change "
-            f"|{' A month |' * monthly} Why |\n|---|---|--:|--:|--:|--:|{'--:|' * monthly}---|\n"
-        )
+        titles = [
+            "Test",
+            "Result",
+            "Input tokens",
+            "Change",
+            "Cost",
+            "Change",
+            *(["A month"] if monthly else []),
+            "Why",
+        ]
+        header = f"\n| {' | '.join(titles)} |\n|---|---|{'--:|' * (len(titles) - 3)}---|\n"
         parts += [header, *(_row(run, monthly) for run in moved[:_MOST_MOVERS])]
-        parts += [f"\nAnd {len(moved) - _MOST_MOVERS:,} smaller changes.\n"] * (len(moved) > _MOST_MOVERS)
+        if len(moved) > _MOST_MOVERS:
+            parts.append(f"\nAnd {len(moved) - _MOST_MOVERS:,} smaller changes.\n")
     parts += ["\n", *(f"- {_literal(line, 2 * _LONGEST_TEXT)}\n" for line in summary.remarks(runs))]
 
     in_table = {run["id"] for run in moved}
@@ -46,7 +44,7 @@ def render(runs: list[RunData], *, verdict: str | None = None) -> str:
             f"{dollars(run['cost']):>9} {tokens(run['input_tokens'], run['estimated']):>11}  {_escaped(run['id'], 120)}"
             for run in rest[:50]
         )
-        more = f"\nand {len(rest) - 50:,} more" * (len(rest) > 50)
+        more = f"\nand {len(rest) - 50:,} more" if len(rest) > 50 else ""
         parts.append(
             f"\n<details><summary>{counted(len(rest), 'test')} with no change, "
             f"dearest first</summary>\n<pre>{rows}{more}</pre>\n</details>\n"
@@ -60,17 +58,14 @@ def _fitted(parts: list[str], *, cut: bool) -> str:
         if (size := size + len(part.encode())) > MAX_BYTES:
             break
         kept.append(part)
-    return "".join(kept) + "\nThe rest is left out for size; the HTML and JSON reports have every test.\n" * (
-        cut or len(kept) < len(parts)
-    )
+    if cut or len(kept) < len(parts):
+        kept.append("\nThe rest is left out for size; the HTML and JSON reports have every test.\n")
+    return "".join(kept)
 
 
 def _row(run: RunData, monthly: bool) -> str:
-    why = (
-        text.cause_text(run["causes"][0])
-        if run["causes"]
-        else next((violation["message"] for violation in run["violations"]), "its own error" * model.has_failed(run))
-    )
+    reasons = [*map(text.cause_text, run["causes"][:1]), *(violation["message"] for violation in run["violations"])]
+    why = next(iter(reasons), "its own error" if model.has_failed(run) else "")
     cells = [
         _literal(run["id"], _LONGEST_TEXT // 2),
         f"**{run['outcome']}**" if model.has_failed(run) else _SPECIAL.sub("", plain(run["outcome"])),

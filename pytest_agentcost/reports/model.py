@@ -167,7 +167,7 @@ class Totals:
         return cls(
             len(runs),
             sum(map(has_failed, runs)),
-            sum(len(run["steps"]) for run in runs),
+            sum(len(run.get("figures", run)["steps"]) for run in runs),  # a diff has only the figures
             sum(run["input_tokens"] for run in runs),
             sum(
                 sum(step["cost"] or 0 for step in run["steps"]) if run["cost"] is None else run["cost"] for run in runs

@@ -123,8 +123,8 @@ for (const column of columns) {
   });
   byId("columns").append(heading);
 }
-byId("verdict").textContent = report.failed ? `${count(report.failed)} failed` : runs.length ? "passed" : "no metered test ran";
-byId("verdict").className = report.failed || !runs.length ? "bad" : "good";
+byId("verdict").textContent = report.verdict;
+byId("verdict").className = report.verdict === "passed" ? "good" : "bad";
 byId("change").textContent = `Against the baseline: ${report.change}`;
 byId("totals").textContent = report.totals;
 byId("remarks").append(...report.remarks.map((line) => make("li", "", line)));

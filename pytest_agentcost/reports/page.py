@@ -14,7 +14,7 @@ from .model import RunData, Totals
 def render(runs: list[RunData]) -> str:
     totals = Totals.of(runs)
     data = {
-        "failed": totals.failed,
+        "verdict": summary.verdict(totals),
         "totals": summary.totals_line(totals),
         "change": summary.change_line(totals),
         "remarks": [plain(line) for line in summary.remarks(runs)],

@@ -11,18 +11,26 @@ from .model import RunData, Totals
 _MOST_NAMED = 5
 
 
+def verdict(totals: Totals) -> str:
+    if totals.failed:
+        return f"{totals.failed:,} of {counted(totals.runs, 'test')} failed"
+    return "passed" if totals.runs else "no metered test ran"
+
+
 def totals_line(totals: Totals, noun: str = "metered test") -> str:
-    unpriced = " without the unpriced calls" * bool(totals.unpriced_models)
-    return (
-        f"{counted(totals.runs, noun)}, {counted(totals.steps, 'step')}, "
-        f"{tokens(totals.input_tokens, totals.estimated)} input tokens, {dollars(totals.cost)}{unpriced}"
-    )
+    cost = dollars(totals.cost)
+    if totals.unpriced_models:
+        cost = f"{cost} without the unpriced calls" if totals.cost else "cost unknown"
+    given = tokens(totals.input_tokens, totals.estimated)
+    return f"{counted(totals.runs, noun)}, {counted(totals.steps, 'step')}, {given} input tokens, {cost}"
 
 
 def change_line(totals: Totals) -> str:
     if not totals.token_change and abs(totals.cost_change) < 5e-7:
         return "no change"
-    share = f" ({change(totals.baseline_cost, totals.baseline_cost + totals.cost_change)})" * bool(totals.baseline_cost)
+    share = (
+        f" ({change(totals.baseline_cost, totals.baseline_cost + totals.cost_change)})" if totals.baseline_cost else ""
+    )
     monthly = "" if totals.monthly_change is None else f", {dollars(totals.monthly_change, signed=True)} a month"
     return f"{totals.token_change:+,} input tokens, {dollars(totals.cost_change, signed=True)}{share}{monthly}"
 
@@ -91,5 +99,6 @@ def terminal(runs: list[RunData], *, verbose: bool) -> list[str]:
         lines += [f"  {line}" for line in text.aligned(rows, left=1)]
     shown = moved if verbose else moved[:_MOST_NAMED]
     lines += [f"  {line}" for line in mover_lines(shown)]
-    lines += [f"  and {len(moved) - len(shown):,} more (-v shows all)"] * (len(shown) < len(moved))
+    if len(shown) < len(moved):
+        lines.append(f"  and {len(moved) - len(shown):,} more (-v shows all)")
     return lines + [plain(line) for line in remarks(runs, None if verbose else _MOST_NAMED)]

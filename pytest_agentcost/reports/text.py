@@ -13,18 +13,12 @@ _MOST_ROWS, _MOST_CAUSES = 60, 10
 def aligned(rows: list[list[str]], *, left: int = 0) -> list[str]:
     """Columns to the right, bar the first `left`. The last is free text."""
     widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]) - 1)]
-    return [
-        "   ".join(
-            [
-                *(
-                    cell.ljust(width) if at < left else cell.rjust(width)
-                    for at, (cell, width) in enumerate(zip(row, widths, strict=False))
-                ),
-                row[-1],
-            ]
-        ).rstrip()
-        for row in rows
-    ]
+
+    def line(row: list[str]) -> str:
+        cells = [row[at].ljust(width) if at < left else row[at].rjust(width) for at, width in enumerate(widths)]
+        return "   ".join([*cells, row[-1]]).rstrip()
+
+    return [line(row) for row in rows]
 
 
 def step_table(run: RunData, *, whole: bool = True) -> list[str]:
@@ -37,8 +31,8 @@ def step_table(run: RunData, *, whole: bool = True) -> list[str]:
         share = step["input_tokens"] / (run["input_tokens"] or 1)
         remarks = [
             "█" * round(share * _BAR_WIDTH),
-            step["model"] * several_models,
-            f"-> {', '.join(step['tool_calls'])}" * bool(step["tool_calls"]),
+            step["model"] if several_models else "",
+            f"-> {', '.join(step['tool_calls'])}" if step["tool_calls"] else "",
         ]
         rows.append(
             [
@@ -60,15 +54,15 @@ def step_table(run: RunData, *, whole: bool = True) -> list[str]:
 def cause_text(cause: dict[str, Any]) -> str:
     worth = [f"{cause['tokens']:+,} tokens"] if cause["tokens"] else []
     worth += [dollars(cause["cost"], signed=True)] if cause["cost"] else []
-    return plain(f"{', '.join(worth)}  {cause['what']}".lstrip() + f" ({cause['detail']})" * bool(cause["detail"]))
+    return plain(f"{', '.join(worth)}  {cause['what']}".lstrip() + (f" ({cause['detail']})" if cause["detail"] else ""))
 
 
 def cause_lines(run: RunData, *, whole: bool = False) -> list[str]:
     causes = run["causes"] if whole else run["causes"][:_MOST_CAUSES]
     lines = [f"why: {cause_text(cause)}" for cause in causes]
-    return lines + [f"and {len(run['causes']) - len(causes)} smaller causes (-v shows all)"] * (
-        len(causes) < len(run["causes"])
-    )
+    if others := len(run["causes"]) - len(causes):
+        lines.append(f"and {others} smaller causes (-v shows all)")
+    return lines
 
 
 def source_lines(run: RunData, most: int | None = None) -> list[str]:
@@ -90,7 +84,7 @@ def advice_lines(run: RunData) -> list[str]:
             f"{abs(gap):,} {'over' if gap >= 0 else 'under'} the cache floor of {advice['cache_floor']:,}"
         )
     if (shrink := advice.get("shrink")) and shrink["halving_saves_tokens"] >= 50:
-        money = f" and {dollars(shrink['halving_saves_cost'])}" * bool(shrink["halving_saves_cost"])
+        money = f" and {dollars(shrink['halving_saves_cost'])}" if shrink["halving_saves_cost"] else ""
         lines.append(
             f"shrink the result of `{plain(shrink['tool'])}` in step {shrink['step']} "
             f"({shrink['tokens']:,} tokens, sent {counted(shrink['times'], 'time')}): "
@@ -116,12 +110,10 @@ def shown(run: RunData) -> str:
     """For `agentcost show`."""
     models = ", ".join(dict.fromkeys(step["model"] for step in run["steps"]))
     body = [*step_table(run), totals_line(run) if run["steps"] else "no model calls"]
-    body += [f"from: {line}" for line in source_lines(run, _MOST_CAUSES)] + [
-        f"advice: {line}" for line in advice_lines(run)
-    ]
-    body += [f"~ no usage in the reply; counted with {run['counter'] or 'a tokenizer when recorded'}"] * run[
-        "estimated"
-    ]
+    body += [f"from: {line}" for line in source_lines(run, _MOST_CAUSES)]
+    body += [f"advice: {line}" for line in advice_lines(run)]
+    if run["estimated"]:
+        body.append(f"~ no usage in the reply; counted with {run['counter'] or 'a tokenizer when recorded'}")
     return "\n".join([plain(f"{run['id']}  {models}").rstrip(), *(f"  {line}" for line in body + note_lines(run))])
 
 
@@ -130,7 +122,7 @@ def failure(run: RunData, next_steps: list[str], *, verbose: bool) -> str:
     first, *others = (plain(violation["message"]) for violation in run["violations"])
     before = run["baseline"]
     if run["causes"] and run["violations"][0]["limit"] == "max_input_tokens":
-        money = f"; {dollars(run['cold_cost'])}, was {dollars(before['cost'])}" * (run["cold_cost"] is not None)
+        money = f"; {dollars(run['cold_cost'])}, was {dollars(before['cost'])}" if run["cold_cost"] is not None else ""
         first += f" (baseline {before['input_tokens']:,}{money})"
     lines = [
         *(f"also: {message}" for message in others),
@@ -152,6 +144,6 @@ def failure(run: RunData, next_steps: list[str], *, verbose: bool) -> str:
     if run["estimated"]:
         lines.append(
             f"~ estimated from today's request, counted with {run['counter'] or 'a tokenizer when recorded'}."
-            + " -v adds advice." * (not verbose)
+            + (" -v adds advice." if not verbose else "")
         )
     return "\n".join([first, *(f"  {line}" for line in (*lines, *note_lines(run), *map(plain, next_steps)))])

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..measure.prices import RateBook, checked_rates
+from ..measure.prices import CustomPrices, Prices, RateBook, checked_rates
+from ..measure.run import Run
+from ..measure.transcript import Transcript
 from ..wire import jsontext, streams
 from ..wire.exchange import Exchange
 from ..wire.pool import is_part, is_part_list
@@ -28,6 +30,10 @@ class Cassette:
     key_variables: list[str] = field(default_factory=list)  # names of the credentials that the recording used
     test: str = ""
     ours: bool = True
+
+    def run(self, custom: CustomPrices, unmetered: Iterable[str]) -> Run:
+        """As it was recorded."""
+        return Run(Transcript(self.exchanges, unmetered=unmetered), Prices(custom, self.rates))
 
 
 def load(path: Path) -> Cassette:
@@ -134,7 +140,7 @@ def _stored_body(body: bytes) -> dict[str, Any]:
 def _read(data: dict[str, Any]) -> Cassette:
     files.check_version(data["agentcost"], VERSION)
     entries = data.get("calls") or []
-    if data.get("end") != f"{len(entries)} calls":
+    if str(data.get("end")).lower() != f"{len(entries)} calls":
         raise InputError(f"the file is truncated or has lost entries: it should close with `end: {len(entries)} calls`")
     recorded_at = data["recorded_at"] and datetime.fromisoformat(data["recorded_at"])
     recorded_at = recorded_at and recorded_at.replace(tzinfo=recorded_at.tzinfo or UTC)
@@ -178,8 +184,7 @@ def _read_entry(entry: dict[str, Any], parts: _Parts, recorded_at: datetime | No
     started, seconds = map(float, entry["time"]) if entry["time"] else (None, 0.0)
     given, output = map(int, entry["estimate"]) if "estimate" in entry else (0, 0)
     return Exchange(
-        entry["method"].upper(),
-        foreign.checked_url(entry["url"]),
+        *foreign.checked_address(entry["method"], entry["url"]),
         request if isinstance(request, dict | str) else None,
         str(entry.get("digest", "")),
         int(entry["status"]),

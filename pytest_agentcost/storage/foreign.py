@@ -30,9 +30,12 @@ def read(data: dict[str, Any]) -> list[Exchange]:
     return [_exchange(interaction, pool) for interaction in interactions]
 
 
-def checked_url(url: str) -> str:
-    host_of(str.strip(url))  # raises if it is not one
-    return url
+def checked_address(method: str, url: str) -> tuple[str, str]:
+    """Damage here would otherwise turn a model call into other traffic, unnoticed."""
+    if not (method.isascii() and method.isalpha()):
+        raise InputError(f"{method!r} is not an HTTP method")
+    host_of(str.strip(url))  # raises if it is no URL
+    return method.upper(), url
 
 
 def _exchange(interaction: dict[str, Any], pool: Pool) -> Exchange:
@@ -45,8 +48,7 @@ def _exchange(interaction: dict[str, Any], pool: Pool) -> Exchange:
         with suppress(ValueError):  # some serializers keep binary bodies as base64 text
             body = base64.b64decode(body, validate=True)
     return Exchange(
-        request["method"].upper(),
-        checked_url(request.get("uri") or request["url"]),
+        *checked_address(request["method"], request.get("uri") or request["url"]),
         pool.read(sent)
         if isinstance(sent, bytes)
         else pool.share(sent)

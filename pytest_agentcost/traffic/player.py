@@ -21,7 +21,7 @@ from ..storage.secrets import Secrets
 from ..wire.exchange import Exchange, digest_of, host_of, is_local
 from ..wire.pool import Pool
 from ..words import counted
-from . import background
+from . import background, keys
 from .matching import Matcher
 from .session import Headers, Outcome, Session, Stop
 
@@ -57,10 +57,25 @@ class Player(Session):
             if exchange not in calls:
                 self._other[_address(exchange.method, self._redactor.url(exchange.url))].append(exchange)
         self._used: set[Exchange] = set()
+        self._run: Run | None = None
 
     def run(self) -> Run:
         with self.lock:
-            return Run(self.transcript, self.prices, self._played)
+            if self._run is None or len(self._run.played) != len(self._played):
+                self._run = Run(self.transcript, self.prices, self._played)
+            return self._run
+
+    def keys_needed(self) -> list[str]:
+        """As few as will do, since an agent may choose its provider by which keys it finds."""
+        used, calls = self.cassette.key_variables, self.transcript.calls
+        if any(name in keys.PROVIDER_KEYS for name in used):
+            # The secret half of an AWS key signs a request without appearing in it.
+            return [*used, "AWS_SECRET_ACCESS_KEY"] if "AWS_ACCESS_KEY_ID" in used else used
+        if not calls:
+            return list(keys.PROVIDER_KEYS)
+        urls = {call.exchange.url for call in calls}
+        by_host = [name for name, word in keys.PROVIDER_KEYS.items() if any(word in url for url in urls)]
+        return [*used, *by_host, *(name for call in calls for name in call.route.adapter.key_variables)]
 
     def other_traffic(self) -> list[Exchange]:
         return self._played_other

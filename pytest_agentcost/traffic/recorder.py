@@ -35,8 +35,8 @@ class Recorder(Session):
     ) -> None:
         """With no journal, nothing is written: a live run."""
         super().__init__(settings, stop)
-        self.head = Cassette(recorded_at=datetime.now(UTC).replace(microsecond=0), test=test)
-        self.journal = open_journal and open_journal(self.head)
+        self.cassette = Cassette(recorded_at=datetime.now(UTC).replace(microsecond=0), test=test)
+        self.journal = open_journal and open_journal(self.cassette)
         self._prices = Prices(settings.prices)
         self._ledger = Ledger(limits, self._prices, Transcript(unmetered=settings.unmetered_urls))
         self._pool = Pool()
@@ -56,7 +56,7 @@ class Recorder(Session):
         self._secrets.learn_environment()
         self._secrets.learn_request(url, headers())
         exchange = Exchange(
-            method, url, self._pool.read(body), digest_of(body) if body else "", date=self.head.recorded_at
+            method, url, self._pool.read(body), digest_of(body) if body else "", date=self.cassette.recorded_at
         )
         if self._ledger.transcript.route(exchange):
             self.refuse_after_verdict()
@@ -97,7 +97,7 @@ class Recorder(Session):
         for bill in estimated:  # kept, so that a replay needs no tokenizer and agrees on every Python
             bill.call.exchange.estimate = bill.usage.input, bill.usage.output
         whole = replace(
-            self.head,
+            self.cassette,
             exchanges=self._ordered,
             rates=self._prices.used,
             key_variables=sorted(self._secrets.variables_used),

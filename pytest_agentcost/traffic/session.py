@@ -10,6 +10,7 @@ from ..gate.limits import Violation
 from ..measure.run import Run
 from ..providers import registry
 from ..settings import Settings
+from ..storage.cassette import Cassette
 from ..wire.exchange import Exchange, host_of
 from . import background
 
@@ -47,6 +48,8 @@ Headers = Callable[[], Mapping[str, str]]  # in lower case; a function, since a 
 
 
 class Session(ABC):
+    cassette: Cassette  # while recording, only its head
+
     def __init__(self, settings: Settings, stop: Stop) -> None:
         self.settings = settings
         self._stop = stop
