@@ -181,3 +181,17 @@ def test_a_dearer_service_tier_fails(project):
 def test_switching_to_streaming_asks_for_a_new_recording(project):
     project.record().passes()
     project.run(stream=True).fails("is now streamed", "--record-cassettes")
+
+
+def test_a_large_batch_of_reworded_openings_keeps_its_answers(project):
+    body = """
+        import random
+        client, numbers = anthropic.Anthropic(), list(range(60))
+        random.Random(knob("wording")).shuffle(numbers)
+        for number in numbers:
+            assert f"item {number}:" in research(f"item {number}: {knob('wording')} {prose(30, number)}", client)
+    """
+    project.provider.script = loop(1)
+    project.budget("", body)
+    project.record(wording="classify").passes()
+    project.run(wording="please label").passes()

@@ -1,7 +1,7 @@
 """Finds the recorded reply for a model call: by its bytes, else by where it stands in which conversation."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +14,7 @@ from ..wire import jsontext
 _WORD = re.compile(r"\w+")
 _QUOTE_CHARACTERS = (20, 80)  # a reply shorter than the first is too common to look for; the second is enough of one
 _SAME_AGENT = 0.5
+_SHORTLIST = 16
 
 
 class Matcher:
@@ -38,19 +39,20 @@ class Matcher:
         # From the surest sign to the weakest: the whole request, the whole conversation, all its turns, its last turn.
         keys: list[Hashable] = _exact_keys(prompt, turns)
         keys += [("turns", turns), ("last", turns[-1])] if turns else []
-        for key in keys:
-            if candidates := self._left(index.get((api, key), ())):
-                return self._best(prompt, candidates)
+
+        def unplayed_at(key: Hashable) -> list[Call]:
+            found = self._shortlist(prompt, self._left(index.get((api, key), ())))
+            return [call for call in found if _could_answer(call, prompt)]
+
+        if candidates := next(filter(None, map(unplayed_at, keys)), None):
+            return self._best(prompt, candidates)
         # No recorded request stands at this point, or none says where it stands: history may have been trimmed away.
-        openings = [call for call in self._left(index.get((api, ("turns", ())), ())) if _could_answer(call, prompt)]
+        openings = unplayed_at(("turns", ()))
         if turns:
             later = [call for call in openings if self._order[call] and self._is_same_agent(prompt, call)]
             return self._best(prompt, later) if later else None
-        due = [
-            call
-            for call in self._unplayed
-            if call.route.adapter.name == api and (parent := self._parent(call)) and parent not in self._unplayed
-        ]
+        continuing = self._left(index.get((api, "continuing"), ()))
+        due = [call for call in continuing if (parent := self._parent(call)) and parent not in self._unplayed]
         candidates = openings + [call for call in due if self._is_same_agent(prompt, call)]
         return self._best(prompt, candidates) if candidates else None
 
@@ -62,7 +64,7 @@ class Matcher:
         index: dict[Hashable, list[Call]] = defaultdict(list)
         for call in self._order:
             turns = self._transcript.turns(call.prompt) if call.prompt else ()
-            keys: list[Hashable] = [("turns", turns), *([("last", turns[-1])] if turns else [])]
+            keys: list[Hashable] = [("turns", turns), *([("last", turns[-1]), "continuing"] if turns else [])]
             keys += _exact_keys(call.prompt, turns) if call.prompt else []
             for key in keys:
                 index[call.route.adapter.name, key].append(call)
@@ -73,6 +75,28 @@ class Matcher:
 
     def _parent(self, call: Call) -> Call | None:
         return self._transcript.parent(call) if call.exchange.ok else None
+
+    def _shortlist(self, prompt: Prompt, candidates: list[Call]) -> list[Call]:
+        """Of very many, the next in order and those that share the request's rarest words."""
+        if len(candidates) <= 2 * _SHORTLIST:
+            return candidates
+        users = (self._calls_by_word.get(word) for words in self._profile(prompt).values() for word in words)
+        votes: Counter[Call] = Counter()
+        for calls in filter(None, users):
+            if len(calls) <= 2 * _SHORTLIST:
+                votes.update(self._left(calls))
+        likeliest = set(sorted(votes, key=lambda call: (-votes[call], self._order[call]))[:_SHORTLIST])
+        if not likeliest:
+            return candidates
+        return candidates[:_SHORTLIST] + [call for call in candidates[_SHORTLIST:] if call in likeliest]
+
+    @cached_property
+    def _calls_by_word(self) -> dict[str, list[Call]]:
+        found: dict[str, list[Call]] = defaultdict(list)
+        for call in self._order:
+            for word in frozenset().union(*self._recorded_profile(call).values()):
+                found[word].append(call)
+        return found
 
     def _best(self, prompt: Prompt, candidates: list[Call]) -> Call:
         if len(candidates) == 1:
@@ -143,8 +167,11 @@ def _endpoint(route: Route) -> Hashable:
 
 def _could_answer(call: Call, prompt: Prompt) -> bool:
     """A reply that calls tools is no answer to a request that offers none."""
-    had, has = (any(block.source == "tools" for block in each.blocks) for each in (call.prompt or prompt, prompt))
-    return has or not had or not call.reply.tool_calls
+    return not call.reply.tool_calls or _offers_tools(prompt) or not _offers_tools(call.prompt or prompt)
+
+
+def _offers_tools(prompt: Prompt) -> bool:
+    return any(block.source == "tools" for block in prompt.blocks)
 
 
 def _exact_keys(prompt: Prompt, turns: tuple[int, ...]) -> list[Hashable]:
