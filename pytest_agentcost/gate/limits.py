@@ -77,13 +77,15 @@ def _share(share: float, limit: float) -> str:
     )
 
 
+def _uncheckable(limit: str, subject: Comparison, purpose: str = "") -> str:
+    models = ", ".join(subject.run.unpriced_models)
+    return f"{limit} cannot be checked: no known price for {models}{purpose} (add it to agentcost_prices)"
+
+
 def _cost(subject: Comparison, limit: float) -> str | None:
     run = subject.run
     if run.cost is None:
-        return (
-            f"max_cost={limit} cannot be checked: no known price for "
-            f"{', '.join(run.unpriced_models)} (add it to agentcost_prices)"
-        )
+        return _uncheckable(f"max_cost={limit}", subject)
     shown = dollars(run.cost) if dollars(run.cost) != dollars(limit) else f"${run.cost:.9f}".rstrip("0")
     return f"cost {shown} is over max_cost={limit}" if run.cost > limit + 1e-12 else None
 
@@ -143,10 +145,7 @@ def _cache_pays(subject: Comparison, wanted: bool) -> str | None:
         return None
     uncached = run.cost_with(None)
     if run.cost is None or uncached is None:
-        return (
-            "cache_must_pay cannot be checked: no known price for "
-            f"{', '.join(run.unpriced_models)} (add it to agentcost_prices)"
-        )
+        return _uncheckable("cache_must_pay", subject)
     if run.cost <= uncached:
         return None
     return (
@@ -177,11 +176,7 @@ def _drift(subject: Comparison, limit: float) -> str | None:
         grown.append(f"input grew {change(baseline.input_tokens, run.input_tokens)} ({figures})")
     before, now = baseline.cost, subject.cold_cost
     if before is not None and now is None:
-        unpriced = ", ".join(run.unpriced_models)
-        return (
-            f"max_drift cannot be checked: no known price for {unpriced} to set "
-            f"against the baseline's {dollars(before)} (add it to agentcost_prices)"
-        )
+        return _uncheckable("max_drift", subject, f" to set against the baseline's {dollars(before)}")
     if (
         before is not None
         and now is not None

@@ -93,9 +93,8 @@ class Remeasurer:
             )
 
         total = round(old.total + growth * old.passes)
-        if (
-            total < sum(sizes) / 2 or total < 1
-        ):  # most of the bill is gone, and the error of counting it swamps the rest
+        if total < sum(sizes) / 2 or total < 1:
+            # Most of the bill is gone, and the error of counting it swamps the rest.
             total = round(sum(sizes)) + max(1, facts.request)
         elif old.passes == 1 and abs(total - old.hidden - sum(sizes)) > 1 and any(sizes):
             stretch = max(0.0, total - old.hidden) / sum(sizes)

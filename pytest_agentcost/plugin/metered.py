@@ -101,9 +101,8 @@ class MeteredTest:
         subject = self.comparison()
         whole = body_passed and not session.problems
         broken = self._broken_limits(session, subject, whole=whole)
-        violations = (
-            [*session.problems, *broken] if body_passed or session.problems else []
-        )  # else it has its own error
+        # A test that failed by itself keeps its own error.
+        violations = [*session.problems, *broken] if body_passed or session.problems else []
         next_steps = self._next_steps(violations)
         if keeper := self._keeper:
             if whole and (subject.run.steps or subject.run.transcript.unreadable):

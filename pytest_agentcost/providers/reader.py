@@ -60,7 +60,10 @@ class Reader:
     def _seal(self, blocks: list[Block]) -> list[Block]:
         unsealed = [block for block in blocks if not block.key]
         calls = [block.call_id for block in unsealed if block.kind == "call" and block.call_id]
-        (self._parallel_calls.update if len(calls) > 1 else self._parallel_calls.difference_update)(calls)
+        if len(calls) > 1:
+            self._parallel_calls.update(calls)
+        else:  # some hosts reuse ids
+            self._parallel_calls.difference_update(calls)
         for block in unsealed:
             if block.kind == "result":
                 block.data = block.call_id in self._parallel_calls or None

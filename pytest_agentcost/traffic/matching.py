@@ -37,8 +37,7 @@ class Matcher:
         turns, index = self._transcript.turns(prompt), self._index
         api = route.adapter.name
         # From the surest sign to the weakest: the whole request, the whole conversation, all its turns, its last turn.
-        keys: list[Hashable] = _exact_keys(prompt, turns)
-        keys += [("turns", turns), ("last", turns[-1])] if turns else []
+        keys = _exact_keys(prompt, turns) + _turn_keys(turns)
 
         def unplayed_at(key: Hashable) -> list[Call]:
             found = self._shortlist(prompt, self._left(index.get((api, key), ())))
@@ -47,7 +46,7 @@ class Matcher:
         if candidates := next(filter(None, map(unplayed_at, keys)), None):
             return self._best(prompt, candidates)
         # No recorded request stands at this point, or none says where it stands: history may have been trimmed away.
-        openings = unplayed_at(("turns", ()))
+        openings = unplayed_at("opening")
         if turns:
             later = [call for call in openings if self._order[call] and self._is_same_agent(prompt, call)]
             return self._best(prompt, later) if later else None
@@ -64,7 +63,7 @@ class Matcher:
         index: dict[Hashable, list[Call]] = defaultdict(list)
         for call in self._order:
             turns = self._transcript.turns(call.prompt) if call.prompt else ()
-            keys: list[Hashable] = [("turns", turns), *([("last", turns[-1]), "continuing"] if turns else [])]
+            keys: list[Hashable] = ["continuing" if turns else "opening", *_turn_keys(turns)]
             keys += _exact_keys(call.prompt, turns) if call.prompt else []
             for key in keys:
                 index[call.route.adapter.name, key].append(call)
@@ -172,6 +171,10 @@ def _could_answer(call: Call, prompt: Prompt) -> bool:
 
 def _offers_tools(prompt: Prompt) -> bool:
     return any(block.source == "tools" for block in prompt.blocks)
+
+
+def _turn_keys(turns: tuple[int, ...]) -> list[Hashable]:
+    return [("turns", turns), ("last", turns[-1])] if turns else []
 
 
 def _exact_keys(prompt: Prompt, turns: tuple[int, ...]) -> list[Hashable]:
