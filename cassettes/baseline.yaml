@@ -1,5 +1,6 @@
 # What each test is held to. Change it with `pytest --agentcost-update`.
-# Costs are dollars from a cold cache. A step is [input tokens, tools that its reply called].
+# Drift compares `steady_cost`, in dollars; `cost` is from a cold cache.
+# A step is [input tokens, tools that its reply called].
 agentcost_baseline: 1
 tests:
 
@@ -64,5 +65,76 @@ tests:
       user: 70
     rates:
       claude-sonnet-4-6: {input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6.0, web_searches: 10.0}
+
+  examples/test_support_team.py::index (fixture):
+    input_tokens: 0
+    output_tokens: 0
+    cost: 7.48e-06
+    steps: []
+    sources: {}
+    rates:
+      text-embedding-3-small: {input: 0.02, output: 0.0}
+    steady_cost: 7.48e-06
+    embeddings:
+      text-embedding-3-small: 374
+
+  examples/test_support_team.py::test_refund:
+    input_tokens: 3327
+    output_tokens: 112
+    cost: 0.0085651
+    steps:
+    - [602, look_up]
+    - [558, search]
+    - [742]
+    - [664, write]
+    - [28]
+    - [733]
+    sources:
+      assistant: 194
+      instructions: 37
+      tool:look_up: 34
+      tool:search: 131
+      tool:write: 18
+      tools: 2816
+      user: 97
+    rates:
+      claude-haiku-4-5: {input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25, cache_write_1h: 2.0, web_searches: 10.0}
+      claude-sonnet-4-6: {input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6.0, web_searches: 10.0}
+      text-embedding-3-small: {input: 0.02, output: 0.0}
+    steady_cost: 0.0085651
+    embeddings:
+      text-embedding-3-small: 5
+    scopes:
+      librarian:
+        input_tokens: 1300
+        output_tokens: 30
+        cost: 0.0014501
+        steps:
+        - [558, search]
+        - [742]
+        sources:
+          assistant: 53
+          instructions: 12
+          tool:search: 131
+          tools: 1076
+          user: 28
+        rates:
+          claude-haiku-4-5: {input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25, cache_write_1h: 2.0, web_searches: 10.0}
+          text-embedding-3-small: {input: 0.02, output: 0.0}
+        steady_cost: 0.0014501
+        embeddings:
+          text-embedding-3-small: 5
+      writer:
+        input_tokens: 28
+        output_tokens: 14
+        cost: 9.8e-05
+        steps:
+        - [28]
+        sources:
+          instructions: 7
+          user: 21
+        rates:
+          claude-haiku-4-5: {input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25, cache_write_1h: 2.0, web_searches: 10.0}
+        steady_cost: 9.8e-05
 
 end: baseline

@@ -19,15 +19,28 @@ FIXING = [
     call("run_tests"),
     Answer("The divisor was one too large. The tests pass now."),
 ]
+ORCHESTRATING = [
+    call("look_up", text="Can a kettle be returned after a week?"),
+    call("write", text="Tell them that a refund is given within 30 days."),
+    Answer("Yes, gladly: we refund anything within 30 days of delivery."),
+]
+SEARCHING = [call("search", text="refund within days of delivery"), Answer("A refund is given within 30 days.")]
+BY_TOOL = {"scrape": RESEARCH, "run_tests": FIXING, "look_up": ORCHESTRATING, "search": SEARCHING}
 
 
-@pytest.fixture(autouse=True)
-def _stand_in_provider(request, monkeypatch):
+def script(ask):
+    if ask.tools:
+        return next(answers for tool, answers in BY_TOOL.items() if tool in ask.tools)[ask.turn]
+    return ORCHESTRATING[-1] if ask.question.startswith("Tell them") else Answer("yes")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _stand_in_provider(request):
     flags = ("--record-cassettes", "--record-missing-cassettes", "--agentcost-live")
     if not any(map(request.config.getoption, flags)):
         yield
         return
-    with StandIn(lambda ask: (RESEARCH if "scrape" in ask.tools else FIXING)[ask.turn]) as provider:
+    with StandIn(script) as provider, pytest.MonkeyPatch.context() as monkeypatch:
         for vendor, url in (("ANTHROPIC", provider.url), ("OPENAI", f"{provider.url}/v1")):
             monkeypatch.setenv(f"{vendor}_BASE_URL", url)
             monkeypatch.setenv(f"{vendor}_API_KEY", f"stand-in-{vendor}")

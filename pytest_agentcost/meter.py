@@ -103,7 +103,8 @@ def _guarded_class(base: Any) -> Any:
 
 def _admit(client: Any, request: Any) -> None:
     method, url = request.method, str(request.url)
-    if not registry.route(method, url) and not endpoints.retrieved_id(url):
+    is_embedding = endpoints.is_embedding_path(endpoints.path_of(url))
+    if not (registry.route(method, url) or is_embedding or endpoints.retrieved_id(url)):
         return
     admitted: list[PendingExchange] = []
     try:

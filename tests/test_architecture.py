@@ -70,6 +70,7 @@ def test_nothing_past_the_adapters_imports_a_wire_format():
                 "adapter",
                 "endpoints",
                 "credentials",
+                "embeddings",
                 "gateways",
                 "request_headers",
                 "server_tools",

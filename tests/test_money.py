@@ -126,22 +126,6 @@ def test_an_ignored_host_is_let_through_but_its_model_calls_are_not(project):
     assert [path for path, _ in project.provider.requests[3:]] == ["/page", "/page"]
 
 
-def test_a_wider_fixture_cannot_call_a_model_on_replay(project):
-    project.write("""
-        @pytest.fixture(scope="module")
-        def warmed():
-            return ask("warm up")
-
-        @pytest.mark.token_budget
-        def test_it(warmed):
-            research()
-    """)
-    project.record().passes().says("left out: model calls made by the module-scoped fixture `warmed`")
-    project.provider.requests.clear()
-    project.run(online=True).ended(errors=1).says("`warmed` calls a model, and a replay sends nothing")
-    assert not project.provider.requests
-
-
 def test_teardown_may_clean_up_but_not_call_a_model(project):
     project.provider.pages["/v1/files/1"] = 200, {}, b"gone"
     project.write("""

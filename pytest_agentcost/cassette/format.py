@@ -10,12 +10,14 @@ from ..core import jsontext
 from ..core.errors import InputError
 from ..core.exchange import Exchange
 from ..core.pool import is_part_list, split
+from ..core.scopes import Scope, Scopes
 from ..measure.measuring import measure_recording
 from ..measure.run import Run
 from ..measure.transcript import Transcript
 from ..pricing.prices import CustomPrices, Prices
 from ..pricing.rates import RateBook, checked_rates
-from . import bodies, files, foreign, yamltext
+from ..providers import endpoints
+from . import bodies, files, foreign, vectors, yamltext
 from .yamltext import Flow, FlowMap
 
 VERSION = 1
@@ -84,12 +86,13 @@ class Writer:
         time = None if exchange.started is None else Flow([round(exchange.started, 4), round(exchange.seconds, 4)])
         entry = {
             **_present({"method": exchange.method, "url": exchange.url, "digest": exchange.digest}),
+            **_stored_scopes(exchange.scopes),
             **self._request(exchange.request),
             **({} if exchange.request_headers is None else {"request_headers": FlowMap(exchange.request_headers)}),
             **({} if exchange.utc_offset is None else {"utc_offset": exchange.utc_offset}),
             "status": exchange.status,
             "headers": FlowMap(exchange.headers),
-            **bodies.stored(exchange.body, exchange.headers),
+            **_stored_body(exchange),
             **_present({"error": exchange.error, "estimate": exchange.estimate and Flow(exchange.estimate)}),
             **({} if exchange.volatile is None else {"volatile": Flow(exchange.volatile)}),
             **_present({"counted": FlowMap(exchange.counted or {})}),
@@ -116,6 +119,16 @@ class Writer:
 
 def _present(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
+
+
+def _stored_scopes(scopes: Scopes) -> dict[str, Any]:
+    uncounted = Flow(scope.name for scope in scopes if not scope.is_counted)
+    return _present({"scopes": Flow(scope.name for scope in scopes), "uncounted": uncounted})
+
+
+def _stored_body(exchange: Exchange) -> dict[str, Any]:
+    body, packed = vectors.taken_out(exchange.body) if endpoints.is_embedding(exchange) else (exchange.body, [])
+    return bodies.stored(body, exchange.headers) | _present({"vectors": packed})
 
 
 def _ranges(numbers: Iterable[int]) -> str:
@@ -188,7 +201,7 @@ def _read_entry(entry: dict[str, Any], parts: _Parts, recorded_at: datetime | No
         str(entry.get("digest", "")),
         int(entry["status"]),
         headers,
-        bodies.read(entry, headers),
+        _read_body(entry, headers),
         str(entry.get("error", "")),
         recorded_at,
         started,
@@ -198,7 +211,13 @@ def _read_entry(entry: dict[str, Any], parts: _Parts, recorded_at: datetime | No
         {str(source): max(0, int(count)) for source, count in entry.get("counted", {}).items()},
         _read_request_headers(entry.get("request_headers")),
         int(entry["utc_offset"]) if "utc_offset" in entry else None,
+        tuple(Scope(str(name), name not in entry.get("uncounted", ())) for name in entry.get("scopes", ())),
     )
+
+
+def _read_body(entry: dict[str, Any], headers: dict[str, str]) -> bytes:
+    body = bodies.read(entry, headers)
+    return vectors.put_back(body, entry["vectors"]) if "vectors" in entry else body
 
 
 def _read_request_headers(headers: dict[Any, Any] | None) -> dict[str, str] | None:

@@ -42,7 +42,7 @@ _OPAQUE_FIELDS = {
     "encrypted_index",
     "redactedContent",
 }
-_BLOB_FIELDS = {"data", "bytes"}
+_BLOB_FIELDS = {"data", "bytes", "embedding", "base64"}
 _BLOB = re.compile(r"[\w+/=-]{200}")
 # Fields in which a stream delivers text bit by bit.
 _STREAMED_FIELDS = {
@@ -98,7 +98,7 @@ class Redactor:
             return self._string(value, field, streamed)
         if isinstance(value, dict):
             return self._object(value, streamed)
-        if isinstance(value, list):
+        if isinstance(value, list) and not set(map(type, value)) <= {int, float}:
             return [self.value(item, field or "item", streamed=streamed) for item in value]
         return value
 

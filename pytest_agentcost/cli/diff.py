@@ -2,7 +2,7 @@
 
 import subprocess
 from argparse import Namespace
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..cassette import files
@@ -12,7 +12,7 @@ from ..core.formatting import counted
 from ..gate import baseline, causes
 from ..gate.summary import RunSummary, on_equal_terms
 from ..reports import json_report, markdown, summary
-from ..reports.result import RunResult, movers
+from ..reports.result import SCOPE, RunResult, movers
 from ..reports.totals import Totals
 from ..settings import Settings
 from . import config, recordings
@@ -64,7 +64,11 @@ def _compared(test: str, before: RunSummary | None, after: RunSummary | None) ->
     else:
         result.causes = _causes(old, new)
         same_totals = (old.input_tokens, old.steady_cost) == (new.input_tokens, new.steady_cost)
-        result.outcome = "same" if same_totals and not result.causes else "changed"
+        result.scopes = [
+            replace(_compared(name, before.scopes.get(name), after.scopes.get(name)), kind=SCOPE)
+            for name in before.scopes | after.scopes
+        ]
+        result.outcome = "same" if same_totals and not result.has_moved else "changed"
     return result
 
 

@@ -14,6 +14,7 @@ from ..cassette import files
 from ..core.errors import InputError
 from ..core.formatting import plain
 from ..gate import baseline
+from ..gate.fixture_keys import FixtureKey
 from . import recordings
 from .main import complain
 
@@ -36,12 +37,21 @@ class _Inventory:
     def is_gone(self, test: str) -> bool:
         if not test or test in self.tests:
             return False
+        if fixture := FixtureKey.parse(test):
+            return self._is_gone_fixture(fixture)
         file = test.partition("::")[0]
         was_passed_over = any(test.startswith(f"{node}::") for node in self.not_collected)
         if (was_passed_over or file not in self.whole_files) and (self.root / file).exists():
             self.unchecked.add(file)
             return False
         return True
+
+    def _is_gone_fixture(self, fixture: FixtureKey) -> bool:
+        """By its file, since a test may ask for it only as it runs."""
+        if not (self.root / fixture.user.partition("::")[0]).exists():
+            return True
+        path, name = self.root / fixture.file, fixture.name.partition("[")[0].rpartition("::")[2]
+        return path.suffix == ".py" and not (path.exists() and name.encode() in path.read_bytes())
 
 
 def run(arguments: Namespace) -> int:

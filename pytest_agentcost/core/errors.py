@@ -8,6 +8,7 @@ class Violation(NamedTuple):
 
     limit: str
     message: str
+    scope: str | None = None  # whose limit it is, if not the test's
 
 
 class InputError(ValueError):
@@ -23,3 +24,4 @@ class TokenBudgetExceeded(Exception):
         self.step = step
         self.sent_tokens = sent_tokens
         self.estimate = estimate
+        self.scope: str | None = None  # whose ceiling it is, if not the whole run's

@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 
 import xxhash
 
+from .scopes import Scopes
+
 _BEFORE_SENDING = ("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError", "UnsupportedProtocol", "Refused")
 LEFT_OPEN = "ClosedByClient"  # the error of a streamed reply that its client stopped reading
 _FINGERPRINT_DIGITS = 4
@@ -36,6 +38,7 @@ class Exchange:
     counted: dict[str, int] | None = None  # an opening request's tokens of text by source, where a cache needs them
     request_headers: dict[str, str] | None = None  # the few that move a bill. None if the recording does not say
     utc_offset: int | None = None  # the recording machine's, in seconds, for a tool's request that shows a time
+    scopes: Scopes = ()  # those that it was recorded in
 
     @property
     def ok(self) -> bool:

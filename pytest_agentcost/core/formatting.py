@@ -50,6 +50,10 @@ def source_label(source: str) -> str:
     return _SOURCE_LABELS.get(source, source)
 
 
+def scope_label(name: str) -> str:
+    return f"scope `{name}`"
+
+
 def caching_costs(options: dict[str, float]) -> str:
     plain_cost = options["no_cache"]
     return ", ".join(

@@ -65,8 +65,14 @@ def edit(
 
 
 def _paragraph(test: str, summary: RunSummary) -> bytes:
+    return yamltext.Writer().dump({"tests": {test: _laid_out(summary)}}).removeprefix(b"tests:")
+
+
+def _laid_out(summary: RunSummary) -> dict[str, Any]:
     data = entries.to_data(summary)
     data["steps"] = list(map(Flow, data["steps"]))
     data["rates"] = {key: rates and FlowMap(rates) for key, rates in summary.rates.items()}
     data |= {name: Flow(data[name]) for name in ("breakpoints", "portable", "steady_range") if name in data}
-    return yamltext.Writer().dump({"tests": {test: data}}).removeprefix(b"tests:")
+    if summary.scopes:
+        data["scopes"] = {name: _laid_out(summary.scopes[name]) for name in sorted(summary.scopes)}
+    return data

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..core.formatting import source_label, tokens
 from ..counting.models import ModelProfile, profile_for
+from ..measure.bill import total
 from ..measure.findings import CONVERSATION, LONG_LIFETIME, PREFIX_CHANGES, UNDER_FLOOR, UNREAD_WRITE, VOLATILE
 from .summary import RunSummary, StepSummary
 
@@ -25,8 +26,24 @@ class Cause(NamedTuple):
 
 def causes(before: RunSummary, after: RunSummary, first_steps: Mapping[str, int] | None = None) -> list[Cause]:
     """Sources are priced as if uncached; what the cache and the model's rates add on top are causes of their own."""
+    of_steps = _step_causes(before.without_embeddings(), after.without_embeddings(), first_steps or {})
+    return _ranked([*of_steps, *_embedding_causes(before, after)], grew=_size(after) >= _size(before))
+
+
+def _embedding_causes(before: RunSummary, after: RunSummary) -> list[Cause]:
+    was, now = (sum(run.embeddings.values()) for run in (before, after))
+    was_cost, now_cost = (total(list(map(run.embedding_cost, run.embeddings))) for run in (before, after))
+    worth = None if was_cost is None or now_cost is None else now_cost - was_cost
+    old, new = (", ".join(run.embeddings) for run in (before, after))
+    if old and new and old != new:
+        return [Cause(f"embedding model changed from {old} to {new}", None, worth, f"{was:,} -> {now:,} tokens")]
+    is_noise = abs(now - was) < max(_NOISE_TOKENS, was * _NOISE_SHARE)
+    return [] if is_noise else [Cause(f"text embedded with {new or old}", None, worth, f"{was:,} -> {now:,} tokens")]
+
+
+def _step_causes(before: RunSummary, after: RunSummary, first_steps: Mapping[str, int]) -> list[Cause]:
     rate = _rate(after, "input")
-    sources, cache_change = _source_causes(before, after, first_steps or {}, rate), _cache_change(before, after)
+    sources, cache_change = _source_causes(before, after, first_steps, rate), _cache_change(before, after)
     blamed = _cache_causes(before, after, cache_change, rate)
     found = [
         *_output_causes(before, after),
@@ -35,7 +52,7 @@ def causes(before: RunSummary, after: RunSummary, first_steps: Mapping[str, int]
     ]
     if before.rates != after.rates:
         found.append(_model_cause(before, after, explained=sum(cause.cost or 0 for cause in found)))
-    return _ranked(found, grew=_size(after) >= _size(before))
+    return found
 
 
 def _size(summary: RunSummary) -> tuple[float, int]:

@@ -36,7 +36,7 @@ def max_tool_calls(subject: Comparison, limit: int) -> str | None:
 
 def max_prefix_tokens(subject: Comparison, limit: int) -> str | None:
     wording = "prefix (instructions and tool definitions) of {} tokens"
-    return _over(wording, breakdown.prefix_tokens(subject.run), "max_prefix_tokens", limit, subject.run.estimated)
+    return _over(wording, subject.run.prefix_tokens, "max_prefix_tokens", limit, subject.run.estimated)
 
 
 def max_step_tokens(subject: Comparison, limit: int) -> str | None:
@@ -121,7 +121,7 @@ def max_drift(subject: Comparison, limit: float) -> str | None:
         return _uncheckable("max_drift", subject.run, f" to set against the baseline's {dollars(before.steady_cost)}")
     more_input, more_cost = _input_growth(subject, before, limit), _cost_growth(subject, before, limit)
     if not (more_input or more_cost):
-        return None
+        return _unpriced_embedding_growth(subject, before, limit)
     # A cheaper model or a better cache may be the largest change, but is no reason for more input.
     causes = subject.causes if more_cost else sorted(subject.causes, key=lambda cause: -(cause.tokens or 0))
     cause = f": {causes[0].what}" if causes else ""
@@ -141,9 +141,24 @@ def max_step_drift(subject: Comparison, limit: int) -> str | None:
 
 def _input_growth(subject: Comparison, before: RunSummary, limit: float) -> str | None:
     was, now = before.input_tokens, subject.run.input_tokens
-    if now - was < subject.min_drift_tokens or now - was <= round(limit * was, 6):
+    if not _is_drift(was, now, subject, limit):
         return None
     return f"input grew {change(was, now)} ({was:,} -> {tokens(now, subject.run.estimated)} tokens)"
+
+
+def _unpriced_embedding_growth(subject: Comparison, before: RunSummary, limit: float) -> str | None:
+    """Where they have a price, the cost has told all."""
+    run, was = subject.run, sum(before.embeddings.values())
+    if any(call.cost(run.prices) is None and call.tariff.key not in before.embeddings for call in run.embeddings):
+        return _uncheckable("max_drift", run, ", which the baseline did not use")
+    if not _is_drift(was, run.embedding_tokens, subject, limit) or None not in (run.cost, before.steady_cost):
+        return None
+    growth = f"{change(was, run.embedding_tokens)} ({was:,} -> {run.embedding_tokens:,} tokens)"
+    return f"the text embedded grew {growth}, over max_drift={limit:g}"
+
+
+def _is_drift(was: int, now: int, subject: Comparison, limit: float) -> bool:
+    return now - was >= subject.min_drift_tokens and now - was > round(limit * was, 6)
 
 
 def _cost_growth(subject: Comparison, before: RunSummary, limit: float) -> str | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from ..counting import tokenizers
 from ..measure.differences import Differences, differences
 from ..measure.findings import LONG_LIFETIME
-from ..measure.measuring import measure, measure_recording
+from ..measure.measuring import as_recorded, measure
 from ..measure.run import Run
 from ..pricing.prices import Prices
 from . import accepted, causes
@@ -31,8 +31,15 @@ class Comparison:
     def _baseline(self) -> RunSummary | None:
         run, entry = self.run, self.entry
         if entry is None:
-            return None if run.is_its_recording else summarize(measure_recording(run.transcript, run.prices))
+            return None if run.is_its_recording else summarize(as_recorded(run))
         return self._in_todays_tokens(entry).at_hit_rate(self._hit_rate)
+
+    @cached_property
+    def is_held_to_its_recording(self) -> bool:
+        """If so, a scope that the entry lacks can be compared with its part of the recording."""
+        if self.entry is None:
+            return True
+        return not self.run.log.forwarded and self.entry.input_tokens <= as_recorded(self.run).input_tokens
 
     @cached_property
     def is_from_cold(self) -> bool:
@@ -62,7 +69,7 @@ class Comparison:
         summary = replace(summarize(self.run), not_recorded=accepted.written(self.differences.beyond_replay))
         if "ctok" not in (summary.counter or ""):
             return summary
-        portable = summarize(measure(self.run.log, portable=True))
+        portable = summarize(self._portable())
         return replace(summary, portable=Portable(portable.input_tokens, portable.cost, portable.steady_cost))
 
     @cached_property
@@ -82,14 +89,17 @@ class Comparison:
     @property
     def has_moved(self) -> bool:
         """Whether the run is further from its baseline, either way, than growth that never fails."""
-        if not (self.before and self.run.steps):
+        if self.before is None or self.run.is_empty:
             return False
         tokens = abs(self.run.input_tokens - self.before.input_tokens)
         cost = abs((self.steady_cost or 0) - (self.before.steady_cost or 0))
+        tokens += abs(self.run.embedding_tokens - sum(self.before.embeddings.values()))
         return max(tokens, round(cost / (self.worth(1) or 1))) >= max(1, self.min_drift_tokens)
 
     def worth(self, input_tokens: float) -> float:
         """In dollars, at the first step's plain rate."""
+        if not self.run.bills:
+            return input_tokens * (self.steady_cost or 0) / max(1, self.run.embedding_tokens)
         if rates := self.run.bills[0].rates(self._prices):
             return input_tokens * rates["input"] / 1e6
         return input_tokens * (self.steady_cost or 0) / max(1, self.run.input_tokens)
@@ -115,7 +125,7 @@ class Comparison:
             return entry if tokenizers.available("ctok") else entry.rescaled(entry.portable)
         if "scaled" not in (entry.counter or "") or "ctok" not in (self.run.counter or ""):
             return entry
-        exact, rough = self.run, measure(self.run.log, portable=True)
+        exact, rough = self.run, self._portable()
         return entry.rescaled(
             Portable(
                 round(entry.input_tokens * exact.input_tokens / max(1, rough.input_tokens)),
@@ -123,6 +133,9 @@ class Comparison:
                 _in_proportion(entry.steady_cost, self._steady_cost(exact), self._steady_cost(rough)),
             )
         )
+
+    def _portable(self) -> Run:
+        return measure(self.run.log, scope=self.run.scope, portable=True)
 
     def _first_steps(self) -> dict[str, int]:
         """For each source, the first step where it differs from the recording, or else the first that sends it."""
@@ -140,6 +153,7 @@ class Comparison:
 def with_steady_cost(entry: RunSummary, recording: Run) -> RunSummary:
     """An entry of release 0.1.0 gets its steady cost from the recording, if that is still what it describes."""
     recorded = summarize(recording, recording.prices.pinned_to(entry.rates))
+    entry = entry if entry.embeddings else entry.with_embeddings_of(recorded)  # that release left them out
     if _outline(recorded) != _outline(entry):
         return entry
     return replace(recorded, cost=entry.cost, counter=entry.counter)

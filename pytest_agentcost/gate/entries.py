@@ -17,6 +17,7 @@ def to_data(summary: RunSummary) -> dict[str, Any]:
     data["steps"] = [[step.input_tokens, *step.tool_calls] for step in summary.steps]
     data["cache_findings"] = {kind: list(finding) for kind, finding in summary.cache_findings.items()}
     data["steady_range"] = list(summary.steady_range or ())
+    data["scopes"] = {name: to_data(scope) for name, scope in summary.scopes.items()}
     portable = list(summary.portable or ())
     data["portable"] = portable[:2] if summary.steady_cost is None else portable
     return {name: value for name, value in data.items() if name in _REQUIRED or value not in (None, [], {})}
@@ -57,6 +58,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     },
     "cache_hit_rate": _amount,
     "counter": str,
+    "embeddings": lambda tokens: {str(key): _count(count) for key, count in tokens.items()},
+    "scopes": lambda scopes: {str(name): from_data(scope) for name, scope in scopes.items()},
     "not_recorded": lambda changes: list(map(str, changes)),
     "portable": lambda figures: Portable(_count(figures[0]), _optional(figures[1]), *map(_optional, figures[2:])),
 }

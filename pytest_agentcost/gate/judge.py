@@ -1,15 +1,16 @@
 """`judge(run, budget, baseline) -> Verdict`, for the marker, `assert_within` and the commands alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..core.errors import Violation
+from ..core.formatting import scope_label
 from ..measure.left_out import left_out
 from ..measure.run import Run
 from . import checks
 from .accepted import not_accepted
 from .comparison import Comparison
-from .limits import DEFAULTS, LIMITS, Limits
+from .limits import DEFAULTS, DRIFT_LIMITS, LIMITS, Limits
 from .summary import RunSummary
 
 NO_MODEL_CALL, NEEDS_RECORDING, UNREADABLE_CALL = "no_model_call", "needs_recording", "unreadable_call"
@@ -21,18 +22,29 @@ class Budget:
     accepting: bool = False  # today's figures are to become the baseline, so nothing is held to the old one
     holds_to_recording: bool = True  # whether a change beyond replay is a violation
     is_guest: bool = False  # nobody marked this test, so what cannot be counted is only reported
+    needs_a_call: bool = True
+    scopes: Mapping[str, Limits] = field(default_factory=dict)  # each one's own limits
 
 
 @dataclass(frozen=True)
 class Verdict:
     comparison: Comparison
-    violations: list[Violation]
+    violations: list[Violation]  # its scopes' too
     notes: list[str]
     whole: bool = True  # False if the run was cut short, so that it would look like a saving
+    scopes: dict[str, "Verdict"] = field(default_factory=dict)
+    # Of a scope:
+    is_compared: bool = True  # with a baseline
+    has_a_line: bool = True  # in the baseline that it would leave
 
     @property
     def run(self) -> Run:
         return self.comparison.run
+
+    @property
+    def to_accept(self) -> RunSummary:
+        scopes = {name: scope.to_accept for name, scope in self.scopes.items() if scope.has_a_line}
+        return replace(self.comparison.to_accept, scopes=scopes)
 
 
 def judge(
@@ -44,21 +56,57 @@ def judge(
     finished: bool = True,
 ) -> Verdict:
     """`refusals` are what the session stopped. A run is not `finished` if its own code failed."""
-    floor = (DEFAULTS | budget.limits)["min_drift_tokens"] or 0
-    comparison, whole = Comparison(run, baseline, floor), finished and not refusals
-    violations = [*refusals, *_unreadable_calls(run)]
-    if budget.holds_to_recording and not budget.accepting:
-        violations += _changes_beyond_replay(comparison)
-    if run.steps:
-        violations += _broken_limits(comparison, budget, whole=whole)
-    elif whole and not (violations or budget.is_guest or budget.limits.get("max_steps") == 0):
+    comparison, whole = _compared(run, budget, baseline), finished and not refusals
+    violations = [*refusals, *_unreadable_calls(run), *_held_to(budget, comparison, whole=whole)]
+    if run.made_no_call and whole and budget.needs_a_call and not violations:
         message = "the test made no model call, so there is nothing to hold to a budget"
         violations.append(Violation(NO_MODEL_CALL, message))
+    scopes = {name: _judge_scope(name, comparison, budget, whole=whole) for name in {**budget.scopes, **run.scopes}}
+    violations += [violation for scope in scopes.values() for violation in scope.violations]
     notes = [*_unknown_tools(run, budget), *comparison.differences.notes, *left_out(run)]
+    notes += [note for scope in scopes.values() for note in scope.notes]
     if budget.is_guest:
         notes += [f"not failed: {found.message}" for found in violations if _is_only_a_doubt(found, baseline)]
         violations = [found for found in violations if not _is_only_a_doubt(found, baseline)]
-    return Verdict(comparison, violations, notes, whole)
+    return Verdict(comparison, violations, notes, whole, scopes)
+
+
+def _compared(run: Run, budget: Budget, baseline: RunSummary | None) -> Comparison:
+    return Comparison(run, baseline, (DEFAULTS | budget.limits)["min_drift_tokens"] or 0)
+
+
+def _held_to(budget: Budget, comparison: Comparison, *, whole: bool) -> list[Violation]:
+    beyond = _changes_beyond_replay(comparison) if budget.holds_to_recording and not budget.accepting else []
+    return beyond if comparison.run.made_no_call else beyond + _broken_limits(comparison, budget, whole=whole)
+
+
+def _judge_scope(name: str, test: Comparison, budget: Budget, *, whole: bool) -> Verdict:
+    run, own = test.run.part(name), budget.scopes.get(name, {})
+    inherited = {limit: budget.limits.get(limit) for limit in DRIFT_LIMITS} if run.is_counted else {}
+    entry = test.entry.scopes.get(name) if test.entry else None
+    is_compared = entry is not None or ((run.is_counted or _sets_drift(own)) and test.is_held_to_its_recording)
+    # A counted scope's changes beyond replay are the test's.
+    holds_to_recording = budget.holds_to_recording and bool(own) and not run.is_counted
+    limits = inherited | own if is_compared else own | dict.fromkeys(DRIFT_LIMITS)
+    budget = Budget(limits, budget.accepting, holds_to_recording)
+    comparison = _compared(run, budget, entry)
+    violations = [
+        Violation(found.limit, f"{scope_label(name)}: {found.message}", name)
+        for found in _held_to(budget, comparison, whole=whole)
+    ]
+    has_a_line = not run.is_empty and (run.is_counted or _needs_a_line(comparison, own))
+    notes = [f"{scope_label(name)} made no model call"] if run.is_empty and whole else []
+    if has_a_line and run.is_counted and not (is_compared or budget.accepting):
+        notes.append(f"{scope_label(name)} has no drift of its own until it is in the baseline: --agentcost-update")
+    return Verdict(comparison, violations, notes + _unknown_tools(run, budget), whole, {}, is_compared, has_a_line)
+
+
+def _needs_a_line(uncounted: Comparison, own: Limits) -> bool:
+    return _sets_drift(own) or bool(own and uncounted.differences.beyond_replay)
+
+
+def _sets_drift(limits: Limits) -> bool:
+    return any(limits.get(name) is not None for name in DRIFT_LIMITS)
 
 
 def _is_only_a_doubt(violation: Violation, baseline: RunSummary | None) -> bool:
@@ -81,6 +129,7 @@ def _broken_limits(comparison: Comparison, budget: Budget, *, whole: bool) -> li
     for name, limit in LIMITS.items():
         value, check = budget.limits.get(name), getattr(checks, name, None)
         is_moot = (limit.needs_whole_run and not whole) or (limit.uses_baseline and budget.accepting)
+        is_moot |= limit.needs_a_step and not comparison.run.steps
         if value is not None and check and not is_moot and (message := check(comparison, value)):
             broken.append(Violation(name, message))
     return broken

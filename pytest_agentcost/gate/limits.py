@@ -23,6 +23,7 @@ class Limit(NamedTuple):
     default: object = None
     needs_whole_run: bool = False  # says nothing true of a run that was cut short
     uses_baseline: bool = False
+    needs_a_step: bool = False  # says nothing of a run that only embeds
 
 
 def _is_amount(value: object) -> bool:
@@ -54,14 +55,16 @@ LIMITS: dict[str, Limit] = {
     "max_cost": Limit("most US dollars", AMOUNT),
     "max_steps": Limit("most model calls; 0 says that none is expected", COUNT),
     "max_tool_calls": Limit("most tool calls", COUNT),
-    "max_step_tokens": Limit("most input tokens in one step", _POSITIVE),
+    "max_step_tokens": Limit("most input tokens in one step", _POSITIVE, needs_a_step=True),
     "max_last_step_share": Limit("largest share of all input in the last step", _SHARE, needs_whole_run=True),
     "max_prefix_tokens": Limit("most tokens of instructions and tool definitions", COUNT),
     "max_tool_result_tokens": Limit("most tokens in one tool result", _BY_TOOL),
-    "cache_write_on_first_step": Limit("step 1 must write or read the cache", _SWITCH),
-    "min_cache_read_share": Limit("least share of input read from cache", _SHARE, needs_whole_run=True),
+    "cache_write_on_first_step": Limit("step 1 must write or read the cache", _SWITCH, needs_a_step=True),
+    "min_cache_read_share": Limit(
+        "least share of input read from cache", _SHARE, needs_whole_run=True, needs_a_step=True
+    ),
     "cache_must_pay": Limit("caching must not cost more than no caching", _SWITCH, needs_whole_run=True),
-    "must_finish": Limit("the last reply must be a final answer", _SWITCH, needs_whole_run=True),
+    "must_finish": Limit("the last reply must be a final answer", _SWITCH, needs_whole_run=True, needs_a_step=True),
     "max_drift": Limit("most growth in input tokens or cost over the baseline", _GROWTH, 0.10, uses_baseline=True),
     "min_drift_tokens": Limit("growth worth fewer input tokens than this never fails", COUNT, 25),
     "max_step_drift": Limit(
@@ -69,6 +72,7 @@ LIMITS: dict[str, Limit] = {
     ),
 }
 CEILINGS = ("max_input_tokens", "max_step_tokens", "max_cost", "max_steps")  # held before each live call is sent
+DRIFT_LIMITS = ("max_drift", "min_drift_tokens", "max_step_drift")  # a counted scope has the test's, unless it says
 DEFAULTS: Limits = {name: limit.default for name, limit in LIMITS.items() if limit.default is not None}
 ACCEPTED = {name: limit.accepts for name, limit in LIMITS.items()}
 

@@ -1,5 +1,6 @@
 """The few figures of a run that are kept as its baseline, and that any two runs are compared by."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -50,6 +51,8 @@ class RunSummary:
     counter: str | None = None
     portable: Portable | None = None
     not_recorded: list[str] = field(default_factory=list)  # changes beyond replay that were accepted as they are
+    embeddings: dict[str, int] = field(default_factory=dict)  # tokens, by the key of their rates
+    scopes: dict[str, "RunSummary"] = field(default_factory=dict)
 
     @property
     def lacks_steady_cost(self) -> bool:
@@ -58,6 +61,29 @@ class RunSummary:
     @property
     def cost_with_no_cache(self) -> float:
         return self.uncached_cost or self.cost or 0.0
+
+    def embedding_cost(self, key: str) -> float | None:
+        rates = self.rates.get(key)
+        return self.embeddings[key] * rates["input"] / 1e6 if rates else None
+
+    def without_embeddings(self) -> "RunSummary":
+        rates = {key: rates for key, rates in self.rates.items() if key not in self.embeddings}
+        return replace(self._plus(-self._embeddings_cost), embeddings={}, rates=rates)
+
+    def with_embeddings_of(self, other: "RunSummary") -> "RunSummary":
+        rates = self.rates | {key: other.rates[key] for key in other.embeddings}
+        return replace(self._plus(other._embeddings_cost), embeddings=other.embeddings, rates=rates)
+
+    @property
+    def _embeddings_cost(self) -> float:
+        return sum(self.embedding_cost(key) or 0.0 for key in self.embeddings)
+
+    def _plus(self, dollars: float) -> "RunSummary":
+        cost, steady, uncached = (
+            None if cost is None else round(cost + dollars, 9)
+            for cost in (self.cost, self.steady_cost, self.uncached_cost)
+        )
+        return replace(self, cost=cost, steady_cost=steady, uncached_cost=uncached)
 
     def from_cold(self) -> "RunSummary":
         """For a comparison with an entry that has only its cold cost."""
@@ -103,7 +129,15 @@ def summarize(run: Run, prices: Prices | None = None) -> RunSummary:
         cache_findings=findings.findings(run, caching.likely_hit_rate),
         cache_hit_rate=caching.hit_rate,
         counter=run.counter,
+        embeddings=embedded_tokens(run),
     )
+
+
+def embedded_tokens(run: Run) -> dict[str, int]:
+    totals: Counter[str] = Counter()
+    for call in run.embeddings:
+        totals[call.tariff.key] += call.tokens
+    return dict(sorted(totals.items()))
 
 
 def shared_hit_rate(*seen: float | None) -> float:

@@ -100,7 +100,7 @@ def _shared_with_earlier(sized_prompts: Sequence[SizedPrompt]) -> list[int]:
 def _half_the_cost(run: Run, key: int) -> float | None:
     cost = 0.0
     for step, sized in enumerate(run.sized_prompts):
-        if (costs := breakdown.block_costs(run, step)) is None:
+        if (costs := run.block_costs(step)) is None:
             return None
         cost += sum(paid for block, paid in zip(sized.blocks, costs, strict=False) if block.key == key)
     return round(cost / 2, 9)

@@ -1,5 +1,6 @@
 """One call's usage, with everything needed to price it."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..core.messages import Usage
@@ -53,6 +54,29 @@ class Bill(NamedTuple):
         if stated is None or any(name.lower() in prices.custom.rates for name in self.tariff.names):
             return listed
         return self._moved_from_stated(stated, listed, prices, usage)
+
+    def input_costs(self, prices: Prices, ends: list[float]) -> list[float] | None:
+        """Dollars for the input between each two positions. Input is read, then written, then paid in full."""
+        rates, usage = self.rates(prices), self.usage
+        if rates is None:
+            return None
+        plain = rates["input"]
+        write = rates.get("cache_write", plain)
+        bands = [
+            (usage.read, rates.get("cache_read", plain)),
+            (usage.long_write, rates.get("cache_write_1h", write)),
+            (usage.write - usage.long_write, write),
+        ]
+
+        def cost_up_to(position: float) -> float:
+            cost = 0.0
+            for width, rate in bands:
+                cost += min(position, width) * rate
+                position = max(0.0, position - width)
+            return (cost + position * plain) / 1e6
+
+        totals = [cost_up_to(end) for end in ends] if usage.read + usage.write else [end * plain / 1e6 for end in ends]
+        return [after - before for before, after in pairwise(totals)]
 
     def _moved_from_stated(self, stated: float, listed: float | None, prices: Prices, usage: Usage) -> float | None:
         """The host's own charge is the anchor, as the billed tokens are for counting."""

@@ -1,9 +1,9 @@
-"""Where a run's input goes: prefix, single tool results, re-sent against new, and dollars by source."""
+"""Where a run's input goes: conversations, single tool results, and re-sent against new."""
 
-from collections import defaultdict
-from itertools import accumulate, pairwise
+from itertools import count
 from typing import NamedTuple
 
+from .call import Call
 from .run import Run
 
 
@@ -15,9 +15,13 @@ class ToolResult(NamedTuple):
     key: int
 
 
-def prefix_tokens(run: Run) -> int:
-    """Instructions plus tool definitions, in the step where they are largest."""
-    return max((sources.get("instructions", 0) + sources.get("tools", 0) for sources in run.step_sources), default=0)
+def conversations(run: Run) -> list[int]:
+    """For each step, the number of its conversation."""
+    numbers: dict[Call | None, int] = {}
+    begun = count(1)
+    for call in run.calls:
+        numbers[call.billed] = numbers.get(run.transcript.parent(call)) or next(begun)
+    return [numbers[call.billed] for call in run.calls]
 
 
 def context_tokens(run: Run) -> list[int]:
@@ -59,41 +63,3 @@ def resent_tokens(run: Run) -> list[int]:
         resent.append(max(0, round(sum(sized.sizes) - new + sized.hidden * bool(seen and sized.passes == 1))))
         seen.update(block.key for block in sized.blocks)
     return resent
-
-
-def block_costs(run: Run, step: int) -> list[float] | None:
-    """Dollars for each block of a step, then for the rest. Input is read, then written, then paid in full."""
-    bill, sized = run.bills[step], run.sized_prompts[step]
-    rates, usage = bill.rates(run.prices), bill.usage
-    if rates is None:
-        return None
-    plain = rates["input"]
-    write = rates.get("cache_write", plain)
-    bands = [
-        (usage.read, rates.get("cache_read", plain)),
-        (usage.long_write, rates.get("cache_write_1h", write)),
-        (usage.write - usage.long_write, write),
-    ]
-
-    def cost_up_to(position: float) -> float:
-        cost = 0.0
-        for width, rate in bands:
-            cost += min(position, width) * rate
-            position = max(0.0, position - width)
-        return (cost + position * plain) / 1e6
-
-    ends = [*accumulate(sized.sizes, initial=0.0), run.steps[step].input_tokens]
-    totals = [cost_up_to(end) for end in ends] if usage.read + usage.write else [end * plain / 1e6 for end in ends]
-    return [after - before for before, after in pairwise(totals)]
-
-
-def cost_by_source(run: Run) -> dict[str, float] | None:
-    """What each source's input cost over all the steps that sent it."""
-    totals: dict[str, float] = defaultdict(float)
-    for step, sized in enumerate(run.sized_prompts):
-        if (costs := block_costs(run, step)) is None:
-            return None
-        for block, cost in zip(sized.blocks, costs, strict=False):
-            totals[block.account] += cost
-        totals["provider" if "provider" in run.step_sources[step] else "user"] += costs[-1]
-    return {source: round(totals[source], 9) for source in run.tokens_by_source}

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from ..core.exchange import fingerprint
+from . import embedding
 from .call import Call
 from .controls import changes
 from .run import Run
@@ -20,7 +21,8 @@ class Differences(NamedTuple):
 
 
 def differences(run: Run) -> Differences:
-    beyond, notes = [*run.log.beyond_replay], list[str]()
+    beyond, notes = [] if run.scope else [*run.log.beyond_replay], list[str]()
+    beyond += embedding.beyond_replay(run.embeddings, run.recorded_embeddings)
     for bill in run.bills:
         for change in changes(bill.call):
             (beyond if change.needs_recording else notes).append(change.sentence)

@@ -8,9 +8,9 @@ from .run import Run
 def left_out(run: Run) -> list[str]:
     other, transcript = run.other_traffic, run.transcript
     notes = []
-    if embeddings := [exchange for exchange in other if exchange.ok and endpoints.is_embedding(exchange)]:
-        tokens = sum(map(endpoints.embedding_tokens, embeddings))
-        notes.append(counted(len(embeddings), "embedding call") + (f" ({tokens:,} tokens)" if tokens else ""))
+    unread = [exchange for exchange in other if exchange.ok and exchange not in transcript.embeddings]
+    if calls := sum(endpoints.is_embedding(call) and not transcript.is_unmetered(call.url) for call in unread):
+        notes.append(f"{counted(calls, 'call')} to rerank, or to embed with no model named")
     if skipped := sum(transcript.is_unmetered(exchange.url) for exchange in other):
         notes.append(f"{counted(skipped, 'call')} matching agentcost_unmetered_urls")
     if transcript.failed:

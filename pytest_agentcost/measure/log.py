@@ -1,13 +1,18 @@
 """What a run sent, as its session saw it: all that measuring needs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 
 from ..core.exchange import Exchange
+from ..core.scopes import Scopes
 from ..pricing.prices import Prices
 from .call import Call
+from .embedding import Embedding
 from .ordering import in_stable_order
 from .transcript import Transcript
+
+_SHARED = ("prices", "recording")  # with a copy
 
 
 @dataclass
@@ -18,16 +23,21 @@ class CallLog:
     replayed: dict[Exchange, Call | None] = field(default_factory=dict)
     forwarded: list[Exchange] = field(default_factory=list)  # masked, so that their replay gives the same figures
     beyond_replay: list[str] = field(default_factory=list)  # what the replayer saw that no recorded answer fits
+    embedded: list[Embedding] = field(default_factory=list)  # replayed embedding requests that have changed
+    scopes: dict[Exchange, Scopes] = field(default_factory=dict)  # today's, for what was replayed
 
     @classmethod
     def as_recorded(cls, recording: Transcript, prices: Prices) -> "CallLog":
         return cls(prices, recording, dict.fromkeys(recording.exchanges))
 
     def __len__(self) -> int:
-        return len(self.replayed) + len(self.forwarded) + len(self.beyond_replay)
+        return len(self.replayed) + len(self.forwarded) + len(self.beyond_replay) + len(self.embedded)
 
     def copy(self) -> "CallLog":
-        return CallLog(self.prices, self.recording, {**self.replayed}, [*self.forwarded], [*self.beyond_replay])
+        return replace(self, **{name: copy(value) for name, value in vars(self).items() if name not in _SHARED})
+
+    def scopes_of(self, exchange: Exchange) -> Scopes:
+        return self.scopes.get(exchange, exchange.scopes)
 
     def billed(self) -> Transcript:
         """Every exchange that has a real bill, in the order of its steps."""

@@ -13,8 +13,8 @@ from .sizing import SizedPrompt, with_held_history
 from .transcript import Transcript
 
 
-def measure(log: CallLog, *, portable: bool = False) -> Run:
-    """`portable` counts as a Python without Claude's exact tokenizer would."""
+def measure(log: CallLog, *, scope: str | None = None, portable: bool = False) -> Run:
+    """The test's counted calls, or one scope's. `portable` counts as a Python without Claude's tokenizer would."""
     log = log.copy()  # the session goes on adding to it
     transcript, made = log.billed(), log.replayed | dict.fromkeys(log.forwarded)
     sizer = Sizer(transcript, log.prices.custom, portable=portable)
@@ -25,11 +25,18 @@ def measure(log: CallLog, *, portable: bool = False) -> Run:
     bills = [biller.bill(made[call.exchange] or call) for call in transcript.calls if call.exchange in made]
     if any(bill.resized for bill in bills):
         bills = _with_todays_cache(bills, sizer)
-    return Run(log, bills, sizer)
+    return Run(log, bills, sizer, scope)
 
 
 def measure_recording(recording: Transcript, prices: Prices) -> Run:
     return measure(CallLog.as_recorded(recording, prices))
+
+
+def as_recorded(run: Run) -> Run:
+    """The recording of the same part of the test, with each call in the scope that it is in today."""
+    log = CallLog.as_recorded(run.transcript, run.prices)
+    log.scopes = run.log.scopes
+    return measure(log, scope=run.scope)
 
 
 class Biller:

@@ -10,13 +10,15 @@ _FROM_SETTINGS = ("setting", "preamble", "builtin")
 
 
 def stale(run: Run) -> list[str]:
-    """Which of `model`, `prompt` and `settings` differ from the recording.
+    """Which of `model`, `prompt`, `settings` and `embeddings` differ from the recording.
 
     A setting counts only if it needs a recording, so a test that passes with one has had it accepted unrecorded.
     """
     changed = [bill for bill in run.bills if bill.call.recorded]
     checks = {"model": _swaps_model, "prompt": _edits_prompt, "settings": _raises_a_setting}
-    return [name for name, differs in checks.items() if any(map(differs, changed))]
+    found = [name for name, differs in checks.items() if any(map(differs, changed))]
+    has_other_vectors = any(call.edits[0] or call.batch.model != call.billed.batch.model for call in run.embeddings)
+    return [*found, "embeddings"] if has_other_vectors else found
 
 
 def _swaps_model(bill: Bill) -> bool:

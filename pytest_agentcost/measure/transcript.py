@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from ..core.exchange import Exchange
 from ..core.messages import Reply
-from ..providers import endpoints, registry
+from ..providers import embeddings, endpoints, registry
 from ..providers.adapter import Route
 from ..providers.reader import Reader
 from .call import Call
 from .conversations import Conversations
+from .embedding import Embedding
 
 _EMPTY_OR_A_STREAM = (b"", b"event", b"data:")
 
@@ -23,6 +24,7 @@ class Transcript:
         self.failed: list[Exchange] = []  # model calls that got an error or no answer
         self.other: list[Exchange] = []
         self.unreadable: list[Exchange] = []  # among `other`: generation that no adapter reads
+        self.embeddings: dict[Exchange, Embedding] = {}  # among `other`: those that were answered
         self.unmetered = tuple(unmetered)
         self.conversations = Conversations(self.calls)
         self._pending: dict[str, Call] = {}
@@ -35,6 +37,9 @@ class Transcript:
 
     def route(self, exchange: Exchange) -> Route | None:
         return None if self.is_unmetered(exchange.url) else registry.model_route(exchange)
+
+    def batch(self, exchange: Exchange) -> embeddings.Batch | None:
+        return None if self.is_unmetered(exchange.url) else embeddings.read(exchange)
 
     def parent(self, call: Call) -> Call | None:
         return self.conversations.parent(call)
@@ -52,6 +57,8 @@ class Transcript:
         if route and (reply := self._reply(route, exchange)):
             return self._add_call(Call(exchange, route, reply, self.reader))
         self.other.append(exchange)
+        if exchange.ok and (batch := self.batch(exchange)):
+            self.embeddings[exchange] = Embedding(exchange, batch)
         if (route or endpoints.is_other_generation(exchange)) and not self.is_unmetered(exchange.url):
             self.unreadable.append(exchange)
         return self._complete_background(exchange) if self._pending else None

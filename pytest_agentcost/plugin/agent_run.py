@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
+from ..core.errors import InputError
+from ..core.scopes import Scope
 from ..gate import limits as limit_table
-from ..measure import breakdown
 
 if TYPE_CHECKING:
-    from ..measure.run import Step
-    from .metered import MeteredTest
+    from ..measure.run import Run, Step
+    from .metered import Metered
 
 
 class AgentRun:
@@ -22,17 +24,20 @@ class AgentRun:
     output_tokens: int
     reasoning_tokens: int
     tool_calls: int
+    embedding_tokens: int
     cost: float | None
     estimated: bool
     last_step_share: float
     resend_ratio: float
     cache_read_share: float
     tokens_by_source: dict[str, int]
+    cost_by_source: dict[str, float] | None
+    prefix_tokens: int
     model_seconds: float | None
     between_seconds: float | None
 
-    def __init__(self, test: MeteredTest) -> None:
-        self._test: MeteredTest | None = test
+    def __init__(self, test: Metered) -> None:
+        self._test: Metered | None = test
 
     if not TYPE_CHECKING:
 
@@ -42,12 +47,17 @@ class AgentRun:
             return getattr(self._running().session.run(), name)
 
     @property
-    def prefix_tokens(self) -> int:
-        return breakdown.prefix_tokens(self._running().session.run())
+    def scopes(self) -> dict[str, Run]:
+        """Each that has been entered, with the figures of a run."""
+        session = self._running().session
+        return {name: session.run().part(name) for name in list(session.scopes.limits)}
 
-    @property
-    def cost_by_source(self) -> dict[str, float] | None:
-        return breakdown.cost_by_source(self._running().session.run())
+    def scope(self, name: str, counted: bool = True, **limits: Any) -> AbstractContextManager[None]:
+        """Names the calls made in a `with` block. If not `counted`, they are held only to these limits."""
+        __tracebackhide__ = True
+        if not (isinstance(name, str) and name and isinstance(counted, bool)):
+            raise InputError(f"a scope takes a name, and True or False for counted; got {name!r} and {counted!r}")
+        return self._running().session.scopes.entered(Scope(name, counted), limit_table.checked(limits))
 
     def assert_within(self, **limits: Any) -> None:
         """Raises `AssertionError` if the calls so far break any of these limits."""
@@ -55,7 +65,7 @@ class AgentRun:
         if failure := self._running().failure_within(limit_table.checked(limits)):
             raise AssertionError(failure)
 
-    def _running(self) -> MeteredTest:
+    def _running(self) -> Metered:
         if self._test is None:
             raise RuntimeError("agent_run was read after its test had ended")
         return self._test

@@ -42,6 +42,10 @@ def look_up(item: pytest.Item, request: pytest.FixtureRequest, path: Path, *, ch
     return _load(list(dict.fromkeys([path, *other_recorders.cassettes_of(item, request)])), beside)
 
 
+def at(path: Path) -> FoundCassette:
+    return _load([path] if path.exists() else [], path)
+
+
 def _load(paths: list[Path], destination: Path) -> FoundCassette:
     if not paths:
         return FoundCassette(destination)

@@ -43,6 +43,10 @@ def pytest_configure(config: pytest.Config) -> None:
     options.check(config)
     if not hasattr(config, "workerinput"):  # under xdist, workers measure and the controller writes
         config.pluginmanager.register(reporter.Reporter(config), reporter.NAME)
+    if options.may_spend(config.option):
+        from . import shared_folder
+
+        config.pluginmanager.register(shared_folder.SharedFolder(config), shared_folder.NAME)
     if path := config.getoption("agentcost_inventory"):
         from .inventory import Inventory
 
@@ -118,7 +122,7 @@ def _agentcost_session(request: pytest.FixtureRequest) -> Iterator[AgentRun]:
 
 @pytest.fixture
 def agent_run(_agentcost_session: AgentRun) -> AgentRun:
-    """The test's model calls so far: `steps`, totals and `assert_within(**limits)`. Using it meters the test."""
+    """The test's model calls so far: `steps`, totals, `scope` and `assert_within`. Using it meters the test."""
     if "blockbuster" in sys.modules:  # which would fail a test that reads a figure inside its event loop
         _agentcost_session._running().load_ahead()
     return _agentcost_session

@@ -18,6 +18,20 @@ def put_first_among_function_fixtures(item: Any, fixture: str) -> None:
     item.fixturenames = [*wider, fixture, *(name for name in names if name not in wider)]
 
 
+def fixtures_of(item: Any) -> list[pytest.FixtureDef[Any]]:
+    return [fixture for overriding in item._fixtureinfo.name2fixturedefs.values() for fixture in overriding]
+
+
+def made_from(fixture: pytest.FixtureDef[Any], item: Any) -> set[str]:
+    """The names of a fixture and of all that it depends on."""
+    names, waiting = {fixture.argname}, list(fixture.argnames)
+    while waiting:
+        if (name := waiting.pop()) not in names:
+            names.add(name)
+            waiting += [needed for each in item._fixtureinfo.name2fixturedefs.get(name, ()) for needed in each.argnames]
+    return names
+
+
 def kept_errors(item: pytest.Item) -> list[pytest.ExceptionInfo[BaseException]]:
     """A unittest case keeps its failures here instead of raising them. Clearing the list drops them."""
     return getattr(item, "_excinfo", None) or []

@@ -1,4 +1,4 @@
-"""One metered test, from opening its cassette to its verdict."""
+"""One metered test or fixture, from opening its cassette to its verdict."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 
-import pytest
-
 from ..core.errors import InputError, Violation
 from ..core.formatting import plain
 from ..counting import tokenizers
-from ..gate.comparison import Comparison, with_steady_cost
+from ..gate.comparison import with_steady_cost
 from ..gate.judge import NEEDS_RECORDING, Budget, Verdict, judge
 from ..gate.limits import Limits
 from ..gate.summary import RunSummary
@@ -22,43 +20,42 @@ from ..measure.transcript import Transcript
 from ..measure.volatile_places import lend_evidence
 from ..pricing.prices import Prices
 from ..reports import text
-from ..reports.result import RunResult, result_of
+from ..reports.result import TEST, RunResult, result_of
 from ..session.mode import Mode
-from . import cassettes, naming, next_steps
-from .budget import Marked, marked_on
-from .cassettes import FoundCassette
+from . import next_steps
 from .moved_cases import moved_case
-from .opening import Opened, open_session, refusing
+from .opening import open_session
 from .project import Project, stop
+from .subjects import Subject
 
 
 @dataclass(frozen=True)
 class Conclusion:
     result: RunResult
-    failure: str | None  # if we are the reason that the test fails
-    accepted: RunSummary | None  # for the baseline, if the test passes
+    failure: str | None = None  # if we are the reason that the test fails
+    accepted: RunSummary | None = None  # for the baseline, if the test passes
+    key: str = ""  # there
 
 
-class MeteredTest:
+class Metered:
     """Exists while the test's own fixtures do: pytest keeps every item to the end, and this holds a whole cassette."""
 
-    def __init__(self, item: pytest.Item, request: pytest.FixtureRequest, project: Project, notes: list[str]) -> None:
-        self._item, self._project, self._notes = item, project, notes
-        self._key = naming.baseline_key(item)
-        self._marked, self._found = Marked(), FoundCassette(project.cassette_dir)
-        self._entry: RunSummary | None = None
-        self._is_unrecorded = False
+    def __init__(self, subject: Subject, project: Project) -> None:
+        self._subject, self._project = subject, project
+        self._item, self._marked, self._found, self._entry = subject.item, subject.marked, subject.found, subject.entry
         self._judged: list[Violation] | None = None
-        self._opened = self._open(request)
+        self._opened = open_session(subject, project)
         self.session = self._opened.session
 
     @contextmanager
-    def running(self) -> Iterator[door.Installation]:
-        leftovers = self._project.leftovers.of(self._item.nodeid)
+    def running(self, what: str, *, shares_threads: bool = False) -> Iterator[door.Installation]:
+        leftovers = self._project.leftovers.of(what)
         with ExitStack() as stack:
             for context in self._opened.around_the_test:
                 stack.enter_context(context)
-            yield stack.enter_context(door.install(self.session, leftovers))
+            installation = stack.enter_context(door.install(self.session, leftovers, shares_threads=shares_threads))
+            stack.callback(self.session.scopes.close)
+            yield installation
         if late := self._close():
             stop(late[0].message)
 
@@ -72,17 +69,17 @@ class MeteredTest:
         floor = {"min_drift_tokens": self._marked.limits.get("min_drift_tokens")}
         budget = Budget(floor | limits, self._project.updating, holds_to_recording=False)
         verdict = judge(self.session.run(), budget, self._baseline())
+        verdict.violations[:] = [found for found in verdict.violations if not found.scope]
         return self._failure_text(verdict, []) if verdict.violations else None
 
     def conclude(self, *, body_passed: bool) -> Conclusion:
-        session, project = self.session, self._project
+        session, project, subject = self.session, self._project, self._subject
         # Recording would not help a test that has passed without a request.
-        run = session.final_run(needs_a_cassette=not (body_passed and self._is_unrecorded))
-        refusals, budget = (
-            [*moved_case(self._item, run, self._found.source), *session.refusals],
-            Budget(self._marked.limits, project.updating),
-        )
-        verdict = judge(run, budget, self._baseline(), refusals=refusals, finished=body_passed)
+        is_unrecorded = not (subject.found.exists or subject.obstacle)
+        run = session.final_run(needs_a_cassette=subject.kind == TEST and not (body_passed and is_unrecorded))
+        moved = moved_case(self._item, run, self._found.source) if subject.kind == TEST else []
+        refusals = [*moved, *session.refusals]
+        verdict = judge(run, self._budget(), self._baseline(), refusals=refusals, finished=body_passed)
         advice = next_steps.for_violations(self._item, project, self._marked, verdict.violations, session.mode)
         if verdict.whole:
             verdict.violations.extend(self._save(run))
@@ -94,24 +91,15 @@ class MeteredTest:
             # An answer that no longer fits its request may well be why.
             verdict.violations[:] = [found for found in verdict.violations if found.limit == NEEDS_RECORDING]
         failure = self._failure_text(verdict, advice) if verdict.violations and is_ours_to_fail else None
-        if advice and not failure:
+        if advice and not failure and subject.kind == TEST:
             self._item.add_report_section("call", "agentcost", "\n".join(map(plain, advice)))
-        accepted = verdict.comparison.to_accept if self._is_accepted(verdict) else None
-        return Conclusion(self._result(verdict, detailed=project.detailed), failure, accepted)
+        accepted = verdict.to_accept if self._is_accepted(verdict) else None
+        return Conclusion(self._result(verdict, detailed=project.detailed), failure, accepted, subject.key)
 
-    def _open(self, request: pytest.FixtureRequest) -> Opened:
-        item, project = self._item, self._project
-        try:
-            self._marked = marked_on(item)
-            path = naming.cassette_path(item, self._marked.cassette)
-            self._found = cassettes.look_up(item, request, path, chosen=bool(self._marked.cassette))
-            self._entry = project.entry(self._key)
-        except InputError as error:
-            return refusing(project, Violation("input", str(error)))
-        self._is_unrecorded = not self._found.exists
-        rates = self._entry.rates if self._entry else {}
-        command = next_steps.command(item, project, "--record-cassettes")
-        return open_session(project, self._key, self._found, self._marked.limits, rates, command)
+    def _budget(self) -> Budget:
+        limits = self._marked.limits
+        needs_a_call = self._subject.kind == TEST and limits.get("max_steps") != 0
+        return Budget(limits, self._project.updating, needs_a_call=needs_a_call, scopes=self.session.scopes.limits)
 
     def _baseline(self) -> RunSummary | None:
         entry = self._entry
@@ -123,7 +111,7 @@ class MeteredTest:
     def _replaced_recording(self) -> RunSummary | None:
         """With no entry, a live run answers to the recording that it would replace."""
         old = self._old_run()
-        return Comparison(old).to_accept if old and old.steps else None
+        return judge(old, Budget(), None).to_accept if old and not old.made_no_call else None
 
     def _old_run(self) -> Run | None:
         log, cassette, settings = self.session.log, self._found.cassette, self._project.settings
@@ -138,12 +126,14 @@ class MeteredTest:
 
     def _save(self, run: Run) -> list[Violation]:
         recording = self._opened.recording
-        has_other_traffic_only = self._marked.limits.get("max_steps") == 0 and bool(run.log.forwarded)
-        if recording is None or not (run.steps or run.unreadable or has_other_traffic_only):
+        is_worth_keeping = (
+            run.unreadable or not run.made_no_call or (run.log.forwarded and not self._budget().needs_a_call)
+        )
+        if recording is None or not is_worth_keeping:
             return []
         try:
             if self._entry is None and self._replaced_recording:
-                self._project.pin(self._key, self._replaced_recording)
+                self._project.pin(self._subject.key, self._replaced_recording)
             recording.save(run)
         except InputError as error:
             return [_not_saved(error)]
@@ -152,7 +142,7 @@ class MeteredTest:
     def _is_accepted(self, verdict: Verdict) -> bool:
         recording = self._opened.recording
         is_new = recording is not None and recording.is_saved and verdict.comparison.entry is None
-        is_sound = verdict.whole and bool(verdict.run.steps) and not verdict.violations
+        is_sound = verdict.whole and not verdict.run.made_no_call and not verdict.violations
         return is_sound and (self._project.updating or is_new)
 
     def _close(self) -> list[Violation]:
@@ -168,15 +158,17 @@ class MeteredTest:
         return [] if self._judged is None else [found for found in session.refusals if found not in self._judged]
 
     def _result(self, verdict: Verdict, *, detailed: bool) -> RunResult:
-        return result_of(
-            self._item.nodeid,
+        result = result_of(
+            self._subject.id,
             verdict,
             detailed=detailed,
-            notes=[*self._notes, *self.session.notes],
+            notes=self.session.notes,
             recorded_at=self._opened.recorded_at,
             runs_per_month=self._marked.runs_per_month,
             accepting=self._project.updating,
         )
+        result.kind = self._subject.kind
+        return result
 
     def _failure_text(self, verdict: Verdict, advice: list[str]) -> str:
         return text.failure(self._result(verdict, detailed=True), advice, verbose=self._project.verbose)

@@ -4,6 +4,7 @@ import os
 import re
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -30,6 +31,12 @@ def stable_name(item: pytest.Item) -> str:
 def baseline_key(item: pytest.Item) -> str:
     """The test's key in the baseline: its node id, less whatever differs from run to run."""
     return "::".join([_test_file(item).as_posix(), *classes_of(item), stable_name(item)])
+
+
+def node_key(node: Any) -> str:
+    """For a package, a module or a class. A test outside any class stands for its own."""
+    own = [stable_name(node)] if isinstance(node, pytest.Item) else []
+    return "::".join([_test_file(node).as_posix(), *classes_of(node), *own])
 
 
 def cassette_path(item: pytest.Item, chosen: str | None) -> Path:

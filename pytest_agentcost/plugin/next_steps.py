@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from ..core.errors import Violation
+from ..core.formatting import scope_label
 from ..gate.judge import NEEDS_RECORDING, NO_MODEL_CALL
 from ..gate.limits import LIMITS
 from ..session.mode import Mode
@@ -14,11 +15,9 @@ from .moved_cases import MOVED_CASE
 from .naming import classes_of
 from .project import Project
 
+RECORD_FLAG = "--record-cassettes"
 _NOT_SEEN = [
-    (
-        "Calls made through a mock transport, a subprocess, "
-        "a wider-scoped fixture or a cassette of the test's own are not seen."
-    ),
+    "Calls made through a mock transport or a cassette of the test's own are not seen. A wider fixture's are its own.",
     "If none is expected, say so with token_budget(max_steps=0), or leave the test out with no_token_budget.",
 ]
 
@@ -35,7 +34,7 @@ def for_violations(
     marked: Marked,
     violations: list[Violation],
     mode: Mode,
-    record_flags: str = "--record-cassettes",
+    record_flags: str = RECORD_FLAG,
 ) -> list[str]:
     names = [violation.limit for violation in violations]
     if NO_MODEL_CALL in names:
@@ -48,7 +47,7 @@ def for_violations(
             f"Measure it with a new recording: {command(item, project, record_flags)}",
             f"Or accept it unpriced, as a note in the baseline: {command(item, project, '--agentcost-update')}",
         ]
-    actions = _ways_to_allow(item, project, marked, [name for name in names if name in marked.limits], mode)
+    actions = _ways_to_allow(item, project, marked, [found for found in violations if found.limit in LIMITS], mode)
     return [f"If this is intended, {' and '.join(actions)}"] if actions else []
 
 
@@ -56,10 +55,13 @@ def for_watched(item: pytest.Item, project: Project, marked: Marked, violations:
     return for_violations(item, project, marked, violations, Mode.REPLAY, "--record-mode=rewrite")
 
 
-def _ways_to_allow(item: pytest.Item, project: Project, marked: Marked, limits: list[str], mode: Mode) -> list[str]:
-    places = dict.fromkeys(where_set(item, marked, name) for name in limits if not LIMITS[name].uses_baseline)
-    actions = [f"change the limit at {', '.join(places)}"] if places else []
-    if any(LIMITS[name].uses_baseline for name in limits):
+def _ways_to_allow(
+    item: pytest.Item, project: Project, marked: Marked, broken: list[Violation], mode: Mode
+) -> list[str]:
+    fixed = [found for found in broken if not LIMITS[found.limit].uses_baseline]
+    places = (scope_label(found.scope) if found.scope else where_set(item, marked, found.limit) for found in fixed)
+    actions = [f"change the limit at {', '.join(dict.fromkeys(places))}"] if fixed else []
+    if len(fixed) < len(broken):
         actions.append(f"accept the new figures: {command(item, project, _accepting_flags(mode))}")
     return actions
 

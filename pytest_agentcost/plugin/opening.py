@@ -1,4 +1,4 @@
-"""Puts one test's session together, in the mode that the flags and its cassette call for."""
+"""Puts the session of one test or fixture together, in the mode that the flags and its cassette call for."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -7,21 +7,22 @@ from datetime import datetime
 from ..cassette import files
 from ..cassette.format import Cassette
 from ..core.errors import InputError, Violation
-from ..gate.limits import Limits
 from ..intercept import keys
 from ..measure.log import CallLog
 from ..measure.transcript import Transcript
 from ..pricing.prices import Prices
-from ..pricing.rates import RateBook
+from ..reports.result import FIXTURE
 from ..session import replay_keys
+from ..session.fixture_session import FixtureSession
 from ..session.mode import Mode
 from ..session.recording import Recording
 from ..session.replayer import Replayer
 from ..session.session import Session
 from ..session.upstream import Upstream
 from ..session.volatility import Volatility
-from .cassettes import FoundCassette
+from . import next_steps
 from .project import Project, stop
+from .subjects import Subject
 
 
 @dataclass(frozen=True)
@@ -32,55 +33,55 @@ class Opened:
     recording: Recording | None = None
 
 
-def open_session(
-    project: Project, test: str, found: FoundCassette, limits: Limits, rates: RateBook, record_command: str
-) -> Opened:
-    """`rates` are the baseline's, for a model that the cassette has none for."""
-    mode = project.mode(has_cassette=found.exists)
-    if mode is not Mode.REPLAY:
+def open_session(subject: Subject, project: Project) -> Opened:
+    found = subject.found
+    if subject.obstacle:
+        return _refusing(subject, project, Violation("input", subject.obstacle))
+    if subject.mode is not Mode.REPLAY:
         try:
-            return _forwarding(project, mode, test, found, limits)
+            return _forwarding(subject, project)
         except InputError as error:
-            return refusing(project, Violation("recording", f"nothing was sent, as it could not be kept: {error}"))
+            problem = f"nothing was sent, as it could not be kept: {error}"
+            return _refusing(subject, project, Violation("recording", problem))
     if found.cassette:
-        return _replaying(project, found.cassette, limits, rates, record_command)
+        return _replaying(subject, project, found.cassette)
+    command = next_steps.command(subject.item, project, next_steps.RECORD_FLAG)
     if found.error:
-        problem = f"{found.error}. Restore it, or record it again: {record_command}"
+        problem = f"{found.error}. Restore it, or record it again: {command}"
     else:
-        problem = f"no cassette at {project.shown(found.destination)}. Record it: {record_command}"
-    return _replaying(project, Cassette(), limits, {}, "", Violation("cassette", problem))
+        problem = f"no cassette at {project.shown(found.destination)}. Record it: {command}"
+    return _refusing(subject, project, Violation("cassette", problem))
 
 
-def refusing(project: Project, obstacle: Violation) -> Opened:
+def _refusing(subject: Subject, project: Project, obstacle: Violation) -> Opened:
     """The test runs as far as its first request, so that the obstacle is its failure and no error."""
-    return _replaying(project, Cassette(), {}, {}, "", obstacle)
+    return _replaying(subject, project, Cassette(), obstacle)
 
 
-def _replaying(
-    project: Project,
-    cassette: Cassette,
-    limits: Limits,
-    rates: RateBook,
-    record_command: str,
-    obstacle: Violation | None = None,
-) -> Opened:
-    settings = project.settings
+def _replaying(subject: Subject, project: Project, cassette: Cassette, obstacle: Violation | None = None) -> Opened:
+    settings, rates = project.settings, subject.entry.rates if subject.entry else {}
     kept = rates | {key: recorded or rates.get(key) for key, recorded in cassette.rates.items()}
     log = CallLog(Prices(settings.prices, kept), Transcript(cassette.exchanges, unmetered=settings.unmetered_urls))
-    volatility = Volatility()
-    replayer = Replayer(log, settings, record_command, volatility, is_ours=cassette.ours, obstacle=obstacle)
-    session = Session(Mode.REPLAY, settings, stop, log, replayer=replayer, expects_no_call=limits.get("max_steps") == 0)
+    volatility, command = Volatility(), next_steps.command(subject.item, project, next_steps.RECORD_FLAG)
+    replayer = Replayer(log, settings, command, volatility, is_ours=cassette.ours, obstacle=obstacle)
+    expects_no_call = subject.marked.limits.get("max_steps") == 0
+    session = _kind_of(subject)(Mode.REPLAY, settings, stop, log, replayer=replayer, expects_no_call=expects_no_call)
     return Opened(session, cassette.recorded_at, [volatility.randomness, replay_keys.stood_in(cassette, log.recording)])
 
 
-def _forwarding(project: Project, mode: Mode, test: str, found: FoundCassette, limits: Limits) -> Opened:
+def _forwarding(subject: Subject, project: Project) -> Opened:
     settings = project.settings
     log = CallLog(Prices(settings.prices), Transcript(unmetered=settings.unmetered_urls))
     volatility = Volatility()
-    upstream = Upstream(log, settings, limits, volatility)
-    session = Session(mode, settings, stop, log, upstream=upstream)
-    if mode is Mode.LIVE:
+    upstream = Upstream(log, settings, subject.marked.limits, volatility)
+    upstream.is_keeping = subject.kind != FIXTURE  # most fixtures never come to a provider
+    session = _kind_of(subject)(subject.mode, settings, stop, log, upstream=upstream)
+    if subject.mode is Mode.LIVE:
         return Opened(session, upstream.began_at, [volatility.randomness])
     files.check_writable(project.baseline_path)
-    recording = Recording(upstream, test, project.cassette_dir, found.destination)
+    recording = Recording(upstream, subject.key, project.cassette_dir, subject.found.destination)
     return Opened(session, upstream.began_at, [volatility.randomness, keys.watched(recording.note_variable)], recording)
+
+
+def _kind_of(subject: Subject) -> type[Session]:
+    return FixtureSession if subject.kind == FIXTURE else Session

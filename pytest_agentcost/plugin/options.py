@@ -92,6 +92,10 @@ def mode(flags: Any, *, has_cassette: bool) -> Mode:
     return Mode.REPLAY
 
 
+def may_spend(flags: Any) -> bool:
+    return mode(flags, has_cassette=False) is not Mode.REPLAY
+
+
 def records(flags: Any) -> bool:
     return mode(flags, has_cassette=False) is Mode.RECORD
 

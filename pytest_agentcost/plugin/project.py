@@ -11,9 +11,10 @@ from ..core.formatting import plain
 from ..gate import baseline
 from ..gate.summary import RunSummary
 from ..session.mode import Mode
-from . import options
+from . import options, shared_folder
 from .leftovers import Leftovers
 from .naming import relative
+from .shared_folder import SharedFolder
 
 
 def stop(message: str) -> NoReturn:
@@ -30,11 +31,17 @@ class Project:
         self.updating: bool = config.getoption("agentcost_update")
         self.detailed = bool(config.getoption("agentcost_report"))
         self.verbose = config.get_verbosity() > 0
-        self.may_replay = self.mode(has_cassette=True) is Mode.REPLAY
-        self.may_spend = self.mode(has_cassette=False) is not Mode.REPLAY
+        self.may_spend = options.may_spend(config.option)
 
     def mode(self, *, has_cassette: bool) -> Mode:
         return options.mode(self.config.option, has_cassette=has_cassette)
+
+    @property
+    def shared(self) -> SharedFolder:
+        """Only if it `may_spend`."""
+        folder = self.config.pluginmanager.get_plugin(shared_folder.NAME)
+        assert isinstance(folder, SharedFolder)
+        return folder
 
     def entry(self, test: str) -> RunSummary | None:
         if isinstance(self._entries, InputError):

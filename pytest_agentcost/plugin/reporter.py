@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Generator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
@@ -25,6 +26,15 @@ class _Received:
     outcome: str
     run: dict[str, Any] | None
     accepted: dict[str, Any] | None
+    failure: str | None = None  # that pytest has not been told of
+
+
+class Remarks(NamedTuple):
+    """From a process that ran tests, about the run as a whole."""
+
+    errors: list[str]  # any of these fails it
+    notes: list[str]
+    fixtures: list[dict[str, Any]]  # attachments
 
 
 class Reporter:
@@ -36,16 +46,16 @@ class Reporter:
         self._began = time.time()
 
     @staticmethod
-    def send_remarks(config: pytest.Config, *, errors: list[str], notes: list[str]) -> None:
-        """From a process that ran tests, about the run as a whole. Any error fails it."""
+    def send_remarks(config: pytest.Config, remarks: Remarks) -> None:
         if reporter := config.pluginmanager.get_plugin(NAME):
-            reporter._take_remarks(errors, notes)
+            reporter._take_remarks(remarks)
         else:
-            getattr(config, "workeroutput", {})[NAME] = errors, notes
+            getattr(config, "workeroutput", {})[NAME] = tuple(remarks)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        self._take_remarks(*getattr(node, "workeroutput", {}).get(NAME, ([], [])))
+        if remarks := getattr(node, "workeroutput", {}).get(NAME):
+            self._take_remarks(Remarks(*remarks))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if attached := vars(report).get("agentcost"):
@@ -53,16 +63,26 @@ class Reporter:
         elif report.failed and (received := self._received.get(report.nodeid)) and received.outcome == "passed":
             received.outcome = "error"
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._config.option.collectonly:
-            return
+    @pytest.hookimpl(wrapper=True, trylast=True)  # inside the terminal's, and round the writing of the JUnit file
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        if not self._config.option.collectonly:
+            self._finish(session)
+        yield
+        if failures := self._late_failures():
+            from . import late_failures
+
+            late_failures.show(self._config, failures)
+
+    def _late_failures(self) -> dict[str, str]:
+        return {id: received.failure for id, received in self._received.items() if received.failure}
+
+    def _finish(self, session: pytest.Session) -> None:
         for write in (self._write_baseline, self._write_reports, self._mention_aside):
             try:
                 write()
             except InputError as error:
                 self._errors.append(str(error))
-        if self._errors:
+        if self._errors or self._late_failures():
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -77,9 +97,14 @@ class Reporter:
             for error in self._errors:
                 terminalreporter.line(plain(f"error: {error}"), red=True)
 
-    def _take_remarks(self, errors: list[str], notes: list[str]) -> None:
-        self._errors += errors
-        self._lines += notes
+    def _take_remarks(self, remarks: Remarks) -> None:
+        self._errors += remarks.errors
+        self._lines += remarks.notes
+        for attached in remarks.fixtures:  # each process has its own go at a fixture
+            received = _Received("failed" if attached["failure"] else "passed", **attached)
+            earlier = self._received.get(id := attached["run"]["id"])
+            if earlier is None or (not earlier.failure and (received.failure or received.accepted)):
+                self._received[id] = received
 
     @property  # not cached: before 8.4, pytest reads every attribute of a plugin as it is registered
     def _results(self) -> list[RunResult]:

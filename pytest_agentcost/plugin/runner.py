@@ -1,7 +1,7 @@
 """The hooks around a metered or watched test. Registered only when one has been collected."""
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +11,16 @@ from ..gate import entries
 from ..intercept import door
 from ..reports import json_report, junit
 from ..reports.result import RunResult
-from . import internals, naming, other_recorders
+from . import internals, other_recorders, subjects
 from .agent_run import AgentRun
 from .marker import METERED, is_metered, may_be_watched
-from .metered import Conclusion, MeteredTest
+from .metered import Conclusion, Metered
 from .project import Project
-from .reporter import Reporter
+from .reporter import Remarks, Reporter
 from .watched import WatchedTest
 from .wider_fixtures import WiderFixtures
 
 _SESSION_FIXTURE = "_agentcost_session"
-_JUNIT_PREFIX = "agentcost."
 _MOST_NOTES = 10
 
 
@@ -29,7 +28,7 @@ _MOST_NOTES = 10
 class _Attempt:
     """One go at a metered test; a rerun is another."""
 
-    test: MeteredTest | None = None
+    test: Metered | None = None
     watched: WatchedTest | None = None  # in place of `test`
     installation: door.Installation | None = None
     is_set_up: bool = True  # False if a refusal stopped a fixture
@@ -42,6 +41,7 @@ class Runner:
         self._project = Project(config)
         self._wider = WiderFixtures(self._project)
         self._notes: list[str] = []
+        self._item: pytest.Item | None = None  # the test that is running
         self._attempt: _Attempt | None = None  # of the test that is running, if it is metered
 
     @contextmanager
@@ -49,16 +49,17 @@ class Runner:
         """The session fixture's body."""
         attempt = self._attempt
         assert attempt is not None
-        test = attempt.test = MeteredTest(request.node, request, self._project, self._wider.notes)
+        test = attempt.test = Metered(subjects.of_test(request.node, request, self._project), self._project)
         agent_run = AgentRun(test)
         try:
-            with test.running() as attempt.installation:
+            with test.running(request.node.nodeid) as attempt.installation:
                 yield agent_run
         finally:
             attempt.test = agent_run._test = None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        self._item = item
         self._attempt = attempt = _Attempt() if is_metered(item) else None
         if attempt is None:
             door.rest()
@@ -66,7 +67,7 @@ class Runner:
             if self._project.settings.meter_vcr_tests and may_be_watched(item):
                 self._attempt = _Attempt(watched=WatchedTest(item, self._project))
             return (yield)
-        item.stash[METERED], self._wider.notes = self, []
+        item.stash[METERED] = self
         internals.put_first_among_function_fixtures(item, _SESSION_FIXTURE)
         try:
             return (yield)
@@ -79,15 +80,14 @@ class Runner:
     def pytest_fixture_setup_watch(
         self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
     ) -> Generator[None, object, object]:
-        if self._attempt is None or fixturedef.scope == "function":
+        attempt = self._attempt
+        if self._item is None or fixturedef.scope == "function":
             return (yield)
-        if watched := self._attempt.watched:
-            with watched.recorders.paused():  # it belongs to no one test
-                return (yield)
-        with ExitStack() as stack:
-            stack.enter_context(self._wider.watching_teardown(fixturedef, request))
-            if self._attempt.test is None:  # otherwise the test asked for it, and its setup is the test's
-                stack.enter_context(self._wider.setting_up(fixturedef, request))
+        in_test = attempt is not None and attempt.test is not None
+        with (
+            attempt.watched.recorders.paused() if attempt and attempt.watched else nullcontext(),  # it is no one test's
+            self._wider.setting_up(fixturedef, request, self._item, in_test=in_test),
+        ):
             return (yield)
 
     @pytest.hookimpl(tryfirst=True)
@@ -145,21 +145,25 @@ class Runner:
                 self._attempt.watched.close()
             self._attempt, leftovers = None, self._project.leftovers
             notes = [*self._notes[:_MOST_NOTES], *leftovers.wait()]
-            Reporter.send_remarks(session.config, errors=leftovers.errors, notes=notes)
+            fixtures = [self._attachment(each) | {"failure": each.failure} for each in self._wider.conclusions]
+            Reporter.send_remarks(session.config, Remarks(leftovers.errors, notes, fixtures))
 
     def pytest_unconfigure(self) -> None:
         door.close()
 
     def _attach(self, report: pytest.TestReport, item: pytest.Item, conclusion: Conclusion) -> None:
+        vars(report)["agentcost"] = self._attachment(conclusion)
+        if item.config.getoption("xmlpath", None):
+            _set_junit_properties(item, conclusion.result)
+
+    def _attachment(self, conclusion: Conclusion) -> dict[str, Any]:
         """As JSON data, which is all that can cross from an xdist worker to the controller."""
         accepted = conclusion.accepted and {
-            "test": naming.baseline_key(item),
+            "test": conclusion.key,
             "entry": entries.to_data(conclusion.accepted),
             "replace": self._project.updating,
         }
-        vars(report)["agentcost"] = {"run": json_report.to_data(conclusion.result), "accepted": accepted}
-        if item.config.getoption("xmlpath", None):
-            _set_junit_properties(item, conclusion.result)
+        return {"run": json_report.to_data(conclusion.result), "accepted": accepted}
 
 
 def _conclude(item: pytest.Item, attempt: _Attempt, error: BaseException | None) -> None:
@@ -179,6 +183,5 @@ def _conclude(item: pytest.Item, attempt: _Attempt, error: BaseException | None)
 
 def _set_junit_properties(item: pytest.Item, result: RunResult) -> None:
     """A rerun replaces ours."""
-    others = [pair for pair in item.user_properties if not str(pair[0]).startswith(_JUNIT_PREFIX)]
-    ours = [(_JUNIT_PREFIX + name, value) for name, value in junit.properties(result).items()]
-    item.user_properties[:] = [*others, *ours]
+    others = [pair for pair in item.user_properties if not str(pair[0]).startswith(junit.PREFIX)]
+    item.user_properties[:] = [*others, *junit.properties(result).items()]

@@ -59,9 +59,7 @@ class WatchedTest:
         try:
             entry = self._project.entry(naming.baseline_key(self._item))
         except InputError as error:
-            return Conclusion(
-                RunResult(self._item.nodeid, violations=[Violation("input", str(error))]), str(error), None
-            )
+            return Conclusion(RunResult(self._item.nodeid, violations=[Violation("input", str(error))]), str(error))
         try:
             run = self._run(entry)
             # Some of its requests were never recorded, so the recording is nothing to compare with.
@@ -73,11 +71,13 @@ class WatchedTest:
             self._is_judged = True
         if entry and entry.lacks_steady_cost:
             entry = with_steady_cost(entry, measure_recording(run.log.recording, run.prices))
-        budget = Budget(self._marked.limits, self._project.updating or has_no_measure, is_guest=True)
+        budget = Budget(
+            self._marked.limits, self._project.updating or has_no_measure, is_guest=True, needs_a_call=False
+        )
         verdict = judge(
             run, budget, entry, refusals=moved_case(self._item, run, self.recorders.first_path), finished=body_passed
         )
-        if run.steps:
+        if not run.is_empty:
             return self._conclusion(verdict, body_passed=body_passed)
         notes = verdict.notes if run.unreadable else [_NOTHING_SEEN] if entry and body_passed else []
         return self._only_noting(notes) if notes else None
@@ -88,7 +88,7 @@ class WatchedTest:
         return measure(watched_log(self.recorders, prices, settings.unmetered_urls, self._volatility))
 
     def _only_noting(self, notes: list[str]) -> Conclusion:
-        return Conclusion(RunResult(self._item.nodeid, notes=notes), None, None)
+        return Conclusion(RunResult(self._item.nodeid, notes=notes))
 
     def _conclusion(self, verdict: Verdict, *, body_passed: bool) -> Conclusion:
         project, failure = self._project, None
@@ -98,7 +98,9 @@ class WatchedTest:
             advice = next_steps.for_watched(self._item, project, self._marked, verdict.violations)
             failure = text.failure(self._result(verdict, detailed=True), advice, verbose=project.verbose)
         accepted = verdict.comparison.to_accept if project.updating and body_passed and not failure else None
-        return Conclusion(self._result(verdict, detailed=project.detailed), failure, accepted)
+        return Conclusion(
+            self._result(verdict, detailed=project.detailed), failure, accepted, naming.baseline_key(self._item)
+        )
 
     def _result(self, verdict: Verdict, *, detailed: bool) -> RunResult:
         run, updating = verdict.run, self._project.updating

@@ -1,70 +1,175 @@
-"""Class, module and session fixtures of metered tests. They belong to no one test, so no cassette holds their calls."""
+"""Class, module and session fixtures of metered tests. Each has its own recordings, of its setup and its teardown."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
 import pytest
 
+from ..cassette.naming import short_digest
+from ..gate.fixture_keys import FixtureKey
 from ..intercept import door
+from ..session.fixture_session import leaves_state
+from ..session.mode import Mode
 from ..session.unowned import PaidCallWatch
-from . import internals, placeholders
+from . import internals, naming, next_steps, placeholders, subjects
+from .budget import marked_on
+from .marker import is_metered
+from .metered import Conclusion, Metered
 from .project import Project, stop
+from .subjects import Subject
+
+_RECORDED, _NOTHING_TO_KEEP = "recorded", "nothing to keep"
+
+
+@dataclass
+class _Instance:
+    """One setup of a fixture, and its teardown."""
+
+    fixture: pytest.FixtureDef[Any]
+    request: pytest.FixtureRequest
+    item: pytest.Item
+    key: FixtureKey
+    has_live_state: bool = False  # it has really made something at the provider, and must really remove it
+
+    @property
+    def what(self) -> str:
+        return f"the {self.fixture.scope}-scoped fixture `{self.fixture.argname}`"
 
 
 class WiderFixtures:
     def __init__(self, project: Project) -> None:
+        self.conclusions: list[Conclusion] = []
         self._project = project
         self._only_for_replay: dict[pytest.FixtureDef[Any], pytest.FixtureRequest] = {}
-        self.notes: list[str] = []  # for the test that is being set up
+        self._users: dict[pytest.FixtureDef[Any], list[pytest.Item]] | None = None
 
     @contextmanager
-    def setting_up(self, fixture: pytest.FixtureDef[Any], request: pytest.FixtureRequest) -> Iterator[None]:
-        def may_lend(frame: FrameType) -> bool:
-            self._only_for_replay[fixture] = request
-            return True
-
-        with ExitStack() as stack:
-            if self._project.may_replay:
-                stack.enter_context(placeholders.lent(may_lend))
-            stack.enter_context(self._watched(fixture, request))
+    def setting_up(
+        self, fixture: pytest.FixtureDef[Any], request: pytest.FixtureRequest, item: pytest.Item, *, in_test: bool
+    ) -> Iterator[None]:
+        """`in_test` if a metered test that is running has asked for it."""
+        instance = _Instance(fixture, request, item, subjects.fixture_key(fixture, request, item))
+        if not is_metered(item) and not self._is_shared_with_metered_tests(instance):
             yield
-
-    @contextmanager
-    def watching_teardown(self, fixture: pytest.FixtureDef[Any], request: pytest.FixtureRequest) -> Iterator[None]:
-        """Around its setup, as finalizers run in reverse. Its teardown may come during any later test."""
-        stack = ExitStack()
-        request.addfinalizer(stack.close)
+            return
+        teardown = ExitStack()
+        request.addfinalizer(teardown.close)  # finalizers run in reverse
         try:
-            yield
+            with self._metering(instance, instance.key, in_test=in_test):
+                yield
         finally:
-            request.addfinalizer(lambda: stack.enter_context(self._watched(fixture, request)))
+            key = instance.key._replace(is_teardown=True)
+            request.addfinalizer(lambda: teardown.enter_context(self._metering(instance, key)))
 
     def release_to(self, unmetered: pytest.Item) -> None:
-        """An unmetered test gets its own go at a fixture that was refused a call, or lent a placeholder."""
+        """An unmetered test gets its own go at a fixture whose replay is of no use to it."""
         needed = getattr(unmetered, "fixturenames", ())
         for fixture in [fixture for fixture in self._only_for_replay if fixture.argname in needed]:
             internals.tear_down(fixture, self._only_for_replay.pop(fixture))
 
+    def _is_shared_with_metered_tests(self, instance: _Instance) -> bool:
+        """If so, it does not matter that an unmetered test came first."""
+        if not self._metered_users(instance):
+            return False
+        subject = subjects.of_fixture(instance.item, instance.key, self._project)
+        return subject.mode is not Mode.REPLAY or (subject.found.exists and not _leaves_state(subject))
+
+    def _metered_users(self, instance: _Instance) -> list[pytest.Item]:
+        if self._users is None:
+            self._users = {}
+            for item in filter(is_metered, instance.item.session.items):
+                for fixture in internals.fixtures_of(item):
+                    self._users.setdefault(fixture, []).append(item)
+        return [item for item in self._users.get(instance.fixture, ()) if instance.request.node in item.listchain()]
+
     @contextmanager
-    def _watched(self, fixture: pytest.FixtureDef[Any], request: pytest.FixtureRequest) -> Iterator[None]:
-        project, what = self._project, f"the {fixture.scope}-scoped fixture `{fixture.argname}`"
-        refused: list[str] = []
+    def _metering(self, instance: _Instance, key: FixtureKey, *, in_test: bool = False) -> Iterator[None]:
+        with self._turn(instance, key) as subject:
+            if subject.mode is Mode.REPLAY and not subject.found.exists:
+                # A cassette of release 0.1.0 may hold the calls of a fixture that its test asked for itself.
+                with ExitStack() if in_test else self._refusing_paid_calls(instance):
+                    yield
+                return
+            if subject.mode is Mode.REPLAY and _leaves_state(subject):
+                self._only_for_replay[instance.fixture] = instance.request
+            with self._judged(Metered(subject, self._project), instance):
+                yield
+
+    @contextmanager
+    def _turn(self, instance: _Instance, key: FixtureKey) -> Iterator[Subject]:
+        """The first process to come records it, while the others wait. Then they replay that."""
+        project = self._project
+        with ExitStack() as stack:
+            mark = stack.enter_context(project.shared.locked(short_digest(str(key)))) if project.may_spend else None
+            subject, done = subjects.of_fixture(instance.item, key, project), mark.read_text() if mark else ""
+            if done or subject.mode in (Mode.REPLAY, Mode.LIVE):
+                stack.close()
+                subject.mode = self._mode_for(subject, instance, done)
+                yield subject
+            elif mark:
+                began = _written_at(subject)
+                yield subject
+                mark.write_text(_NOTHING_TO_KEEP if _written_at(subject) == began else _RECORDED)
+
+    def _mode_for(self, subject: Subject, instance: _Instance, done: str) -> Mode:
+        """For a process that is not to record it."""
+        if subject.mode is Mode.LIVE or instance.has_live_state:
+            return Mode.LIVE
+        if done == _NOTHING_TO_KEEP and subject.mode is Mode.RECORD:
+            return Mode.LIVE
+        needs_the_real_thing = self._project.may_spend and _leaves_state(subject) and self._serves_a_recording(instance)
+        return Mode.LIVE if needs_the_real_thing else Mode.REPLAY
+
+    def _serves_a_recording(self, instance: _Instance) -> bool:
+        paths = (naming.cassette_path(item, marked_on(item).cassette) for item in self._metered_users(instance))
+        return any(self._project.mode(has_cassette=path.exists()) is Mode.RECORD for path in paths)
+
+    @contextmanager
+    def _judged(self, metered: Metered, instance: _Instance) -> Iterator[None]:
+        session, passed = metered.session, False
+        with metered.running(instance.what, shares_threads=True):
+            try:
+                yield
+                passed = True
+            finally:
+                conclusion = metered.conclude(body_passed=passed)
+                if conclusion.failure or not session.run().made_no_call:
+                    self.conclusions.append(conclusion)
+        instance.has_live_state |= leaves_state(session.log.forwarded)
+        if session.refusals:  # and it swallowed them
+            stop(session.refusals[0].message)
+
+    @contextmanager
+    def _refusing_paid_calls(self, instance: _Instance) -> Iterator[None]:
+        """For one that has no recording, as most never call a model."""
+        project, refused = self._project, list[str]()
+
+        def may_lend(frame: FrameType) -> bool:
+            self._only_for_replay[instance.fixture] = instance.request
+            return True
 
         def on_paid_call(call: str) -> None:
-            if project.may_spend:
-                self.notes.append(f"left out: model calls made by {what}, which a replay will refuse")
-                return
-            self._only_for_replay[fixture] = request
+            self._only_for_replay[instance.fixture] = instance.request
+            command = next_steps.command(instance.item, project, next_steps.RECORD_FLAG)
             refused.append(
-                f"{what} calls a model, and a replay sends nothing ({call}). "
-                "Make it function-scoped, so that its calls are recorded"
+                f"{instance.what} calls a model ({call}), and has no recording of that. Record it: {command}"
             )
             stop(refused[0])
 
         watch = PaidCallWatch(project.settings, on_paid_call)
-        with door.install(watch, project.leftovers.of(what), shares_threads=True):
+        with placeholders.lent(may_lend), door.install(watch, project.leftovers.of(instance.what), shares_threads=True):
             yield
         if refused:  # and swallowed
             stop(refused[0])
+
+
+def _leaves_state(subject: Subject) -> bool:
+    return subject.found.cassette is not None and leaves_state(subject.found.cassette.exchanges)
+
+
+def _written_at(subject: Subject) -> int | None:
+    path = subject.found.destination
+    return path.stat().st_mtime_ns if path.exists() else None

@@ -21,6 +21,7 @@ from .rates import FEES, TOKEN_RATES, Rates, scaled
 # Our own snapshot: the process-wide one changes if the code under test updates its prices.
 _SNAPSHOT = DataSnapshot(providers=data.providers, from_auto_update=False)
 _UNLISTED_HOSTS = {r"bedrock-mantle\.": "aws", r"api\.together\.ai$": "together", r".+\.api\.openai\.com$": "openai"}
+_EMBEDDING_MAKERS = ("openai", "google", "cohere", "mistral", "voyageai")  # the list cannot tell these by a name
 _NOT_IN_MANTLE_NAMES = re.compile(r"^regional\.|(-instruct)?(-\d{8})?-v?\d:\d$")  # of Bedrock's ids
 _POINT_VERSION = re.compile(r"(?<=[a-z]-)\d[-.][1-9](?![\w.])")
 
@@ -134,7 +135,8 @@ def _find_by_name(name: str) -> types.ModelInfo | None:
     for spelling in _spellings(name):
         with suppress(LookupError):
             return _SNAPSHOT.find_provider_model(spelling, None, "litellm" if "/" in name else None, None)[1]
-    return None
+    makers = (provider for provider in data.providers if provider.id in _EMBEDDING_MAKERS)
+    return next((model for maker in makers for model in maker.models if model.id == name), None)
 
 
 def _spellings(name: str) -> list[str]:

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
-from ..core import jsontext, streams
-from ..core.exchange import Exchange
+from ..core import jsontext
+from ..core.exchange import Exchange, host_of
 from .adapter import Json
 
 _EMBEDDING = re.compile(
@@ -70,6 +70,10 @@ _PAID_TOOLS = re.compile(
     r"|/knowledgebases/[^/]+/retrieve$|/vector_stores/[^/]+/search$|^/web-search/[^/]+/invoke$"
 )
 _STORED_INPUT = re.compile(r"/cachedContents$|/v1/conversations(/conv_[^/]+/items)?$")
+_KEPT_THINGS = re.compile(
+    r"/(v1\w*|openai)/(files|uploads|vector_stores|assistants|threads|conversations|containers|cachedContents"
+    r"|fileSearchStores)\b"
+)
 _RETRIEVAL = re.compile(r"/responses/([^/]+)(/cancel)?$")
 _FREE = re.compile(
     r"/(count[-_]tokens|input_tokens|moderations|tokenize)$|:(count|compute)Tokens$"
@@ -94,13 +98,6 @@ def is_embedding(exchange: Exchange) -> bool:
     return exchange.method == "POST" and is_embedding_path(path_of(exchange.url))
 
 
-def embedding_tokens(exchange: Exchange) -> int:
-    """0 if the reply does not say."""
-    usages = [document.get("usage") for document in streams.documents(exchange.body)]
-    counts = [usage.get("total_tokens") for usage in usages if isinstance(usage, dict)]
-    return sum(count for count in counts if type(count) is int)
-
-
 def retrieved_id(url: str) -> str:
     """The id of the background response that this request fetches or cancels, if it does."""
     found = _RETRIEVAL.search(path_of(url))
@@ -112,6 +109,15 @@ def may_charge(path: str, body: Json, host: str = "") -> bool:
     if any(paid.search(path) for paid in (_EMBEDDING, _PAID_TOOLS, _STORED_INPUT)) or _generates(path, body, host):
         return True
     return "model" in body and not _FREE.search(path) and not _GENERATION_INPUTS.isdisjoint(body)
+
+
+def keeps_things(url: str) -> bool:
+    """Whether it is where a provider keeps files, indexes or conversations for later calls."""
+    return bool(_KEPT_THINGS.search(path_of(url)))
+
+
+def is_providers(url: str) -> bool:
+    return bool(_PROVIDER_HOST.search(host_of(url))) or keeps_things(url)
 
 
 def is_upload(exchange: Exchange) -> bool:

@@ -35,11 +35,12 @@ def results_in(report: Any) -> list[RunResult]:
 def to_data(result: RunResult) -> dict[str, Any]:
     data: dict[str, Any] = vars(result) | {
         "steps": [{name: getattr(step, name) for name in _STEP_FIELDS} for step in result.steps],
-        "violations": [violation._asdict() for violation in result.violations],
+        "violations": [_present(violation._asdict()) for violation in result.violations],
+        "scopes": list(map(to_data, result.scopes)),
         "causes": [cause._asdict() for cause in result.causes],
         "baseline": result.baseline and entries.to_data(result.baseline),
         "recorded_at": result.recorded_at and result.recorded_at.isoformat(timespec="seconds"),
-        "advice": _advice_data(result.advice) if result.advice else {},
+        "advice": _present(asdict(result.advice)) if result.advice else {},
     }
     if figures := data.pop("figures"):
         data["figures"] = entries.to_data(figures)
@@ -52,8 +53,8 @@ def from_data(data: dict[str, Any]) -> RunResult:
     return RunResult(**_read(filled, _RUN_READERS))
 
 
-def _advice_data(advice: Advice) -> dict[str, Any]:
-    return {name: value for name, value in asdict(advice).items() if value is not None}
+def _present(data: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in data.items() if value is not None}
 
 
 def _read(data: dict[str, Any], readers: dict[str, _Reader]) -> dict[str, Any]:
@@ -83,7 +84,7 @@ def _step(data: dict[str, Any]) -> StepResult:
 
 
 def _violation(data: dict[str, Any]) -> Violation:
-    return Violation(str(data["limit"]), str(data["message"]))
+    return Violation(str(data["limit"]), str(data["message"]), _optional(str)(data.get("scope")))
 
 
 def _cause(data: dict[str, Any]) -> Cause:
@@ -122,12 +123,18 @@ _STEP_READERS: dict[str, _Reader] = _SHARED_READERS | {
     "stop_reason": _optional(str),
     "tool_calls": _each(str),
     "resent_tokens": _number,
+    "scope": _optional(str),
+    "conversation": _number,
 }
 _RUN_READERS: dict[str, _Reader] = _SHARED_READERS | {
     "id": str,
     "outcome": str,
     "steady_cost": _optional(_number),
     "tool_calls": _number,
+    "embedding_tokens": _number,
+    "embedding_cost": _optional(_number),
+    "kind": str,
+    "scopes": _each(from_data),
     "counter": _optional(str),
     "last_step_share": _number,
     "resend_ratio": _number,

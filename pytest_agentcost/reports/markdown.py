@@ -83,6 +83,8 @@ def _reason(result: RunResult) -> str:
         return text.cause_text(result.causes[0])
     if result.violations:
         return result.violations[0].message
+    if result.moved_scopes:
+        return text.scope_line(result.moved_scopes[0])
     return "its own error" if result.has_failed else ""
 
 
@@ -90,6 +92,7 @@ def _details(result: RunResult) -> str:
     lines = [
         *(violation.message for violation in result.violations),
         *text.step_table(result, whole=False),
+        *text.part_lines(result),
         *text.cause_lines(result),
         *text.note_lines(result),
     ]
@@ -104,6 +107,7 @@ def _unchanged(results: list[RunResult]) -> str:
     for result in sorted(results, key=lambda result: -(result.cost or 0))[:_MOST_UNCHANGED]:
         size = tokens(result.input_tokens, result.estimated)
         lines.append(f"{dollars(result.cost):>9} {size:>11}  {_escaped(result.id, _LONGEST_ID_IN_LIST)}")
+        lines += [f"{'':25}{_escaped(line, _LONGEST_ID_IN_LIST)}" for line in text.part_lines(result)]
     if len(results) > _MOST_UNCHANGED:
         lines.append(f"and {len(results) - _MOST_UNCHANGED:,} more")
     return _folded(f"{counted(len(results), 'test')} with no change, dearest first", lines)

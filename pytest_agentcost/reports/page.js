@@ -34,6 +34,8 @@ const columns = [
   { title: "Recorded", key: (run) => run.recorded, show: (run) => run.recorded, wide: true },
 ].filter(Boolean);
 
+const groupOf = (step, several) => (step ? [step[6], several && `conversation ${step[7]}`].filter(Boolean).join(", ") : "");
+
 function chart(title, run, series, parts, label, baseline = []) {
   const widest = [...run.steps.map((step) => step[0]), ...baseline].reduce((a, b) => Math.max(a, b), 1);
   const piece = (className, tokens, name, colour) => {
@@ -44,11 +46,14 @@ function chart(title, run, series, parts, label, baseline = []) {
     return element;
   };
   const steps = make("div", "steps");
+  const several = run.steps.some((step) => step[7] > 1);
   for (let at = 0; at < Math.max(run.steps.length, baseline.length); at++) {
     const step = run.steps[at];
     const pieces = step ? parts(step).flatMap((tokens, index) => (tokens > 0 ? [piece("", tokens, ...series[index])] : [])) : [];
     const bars = make("div", "", make("div", "bar", ...pieces));
     if (baseline.length) bars.append(piece("was", baseline[at] ?? 0, "baseline"));
+    const [before, group] = [at - 1, at].map((place) => groupOf(run.steps[place], several));
+    if (group && group !== before) steps.append(make("div", "quiet", group));
     steps.append(make("div", "step", make("span", "quiet", String(at + 1)), bars, make("span", "", step ? label(step) : "gone")));
   }
   const legend = make("div", "legend");
@@ -67,6 +72,7 @@ function detail(run) {
     "td", "",
     ...run.violations.map((line) => make("p", "bad", line)),
     ...run.causes.map((line) => make("p", "", make("b", "", "Why: "), line)),
+    ...run.parts.map((line) => make("p", "", line)),
   );
   if (run.steps.length) {
     cell.append(

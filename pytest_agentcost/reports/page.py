@@ -52,6 +52,7 @@ def _run(result: RunResult) -> dict[str, Any]:
         "totals": text.totals_line(result),
         "violations": [plain(violation.message) for violation in result.violations],
         "causes": [text.cause_text(cause) for cause in result.causes],
+        "parts": text.part_lines(result),
         "notes": _notes(result),
     } | _charts(result)
 
@@ -80,4 +81,6 @@ def _step(step: StepResult, sources: list[str]) -> list[object]:
         step.cache_write_tokens,
         step.cost,
         by_source,
+        plain(step.scope or ""),
+        step.conversation,
     ]

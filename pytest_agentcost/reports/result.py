@@ -11,10 +11,12 @@ from ..gate.judge import Verdict
 from ..gate.summary import RunSummary, StepSummary
 from ..measure import breakdown
 from ..measure.advice import Advice, advice_for
+from ..measure.bill import total
 from ..measure.run import Run, Step
 from ..measure.stale import stale
 
 _WELL_UNDER = 0.9  # of the baseline: a gain so large that a later regression could hide in it
+TEST, FIXTURE, SCOPE, UNCOUNTED_SCOPE = "test", "fixture", "scope", "uncounted scope"
 _STEP_FIELDS = [item.name for item in fields(Step)]
 
 
@@ -24,6 +26,7 @@ class StepResult(Step):
 
     tokens_by_source: dict[str, int] = field(default_factory=dict)
     resent_tokens: int = 0
+    conversation: int = 0  # numbered from 1, in order of their first steps
 
 
 @dataclass
@@ -39,6 +42,8 @@ class RunResult:
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
     tool_calls: int = 0
+    embedding_tokens: int = 0
+    embedding_cost: float | None = 0.0  # part of `cost`
     estimated: bool = False
     counter: str | None = None
     last_step_share: float = 0.0
@@ -56,6 +61,8 @@ class RunResult:
     under_baseline: bool = False
     recorded_at: datetime | None = None
     runs_per_month: float | None = None
+    kind: str = TEST
+    scopes: list["RunResult"] = field(default_factory=list)  # each with its name as its id
 
     # Only in a detailed result.
     cold_cost: float | None = 0.0
@@ -71,7 +78,11 @@ class RunResult:
 
     @property
     def has_moved(self) -> bool:
-        return bool(self.causes) or self.outcome in ("changed", "new", "removed")
+        return bool(self.causes or self.moved_scopes) or self.outcome in ("changed", "new", "removed")
+
+    @property
+    def moved_scopes(self) -> list["RunResult"]:
+        return [scope for scope in self.scopes if scope.causes and scope.kind == SCOPE]
 
     @property
     def compared_cost(self) -> float | None:
@@ -99,8 +110,10 @@ class RunResult:
 
     @property
     def known_cost(self) -> float:
-        """Of the steps that have a price."""
-        return sum(step.cost or 0 for step in self.steps) if self.cost is None else self.cost
+        """Of the calls that have a price."""
+        return (
+            sum(step.cost or 0 for step in self.steps) + (self.embedding_cost or 0) if self.cost is None else self.cost
+        )
 
     @property
     def step_count(self) -> int:
@@ -109,7 +122,9 @@ class RunResult:
     def summary(self) -> RunSummary:
         """What to compare it by: its figures, or failing those its totals."""
         if self.figures:
-            return self.figures
+            return replace(
+                self.figures, scopes={scope.id: scope.summary() for scope in self.scopes if scope.kind == SCOPE}
+            )
         steps = [StepSummary(step.input_tokens, tuple(step.tool_calls)) for step in self.steps]
         return RunSummary(self.input_tokens, self.output_tokens, self.cost, steps, sources={}, rates={})
 
@@ -140,6 +155,16 @@ def result_of(
         result.under_baseline = verdict.whole and not accepting and _is_well_under(result)
     if not verdict.whole:
         _keep_only_growth(result)
+    result.scopes = [_scope_result(name, scope, detailed=detailed) for name, scope in verdict.scopes.items()]
+    return result
+
+
+def _scope_result(name: str, verdict: Verdict, *, detailed: bool) -> RunResult:
+    result = result_of(name, verdict, detailed=detailed)
+    result.kind = SCOPE if verdict.run.is_counted else UNCOUNTED_SCOPE
+    result.outcome = "failed" if verdict.violations else "passed"
+    if not verdict.is_compared:
+        result.baseline, result.causes = None, []
     return result
 
 
@@ -159,6 +184,8 @@ def _measured(id: str, run: Run) -> RunResult:
         cache_write_tokens=run.cache_write_tokens,
         reasoning_tokens=run.reasoning_tokens,
         tool_calls=run.tool_calls,
+        embedding_tokens=run.embedding_tokens,
+        embedding_cost=total([call.cost(run.prices) for call in run.embeddings]),
         estimated=run.estimated,
         counter=run.counter,
         last_step_share=run.last_step_share,
@@ -187,17 +214,20 @@ def _add_compared_totals(result: RunResult, comparison: Comparison) -> None:
 
 def _add_details(result: RunResult, comparison: Comparison) -> None:
     run, today = comparison.run, comparison.today
+    details = zip(
+        result.steps, run.step_sources, breakdown.resent_tokens(run), breakdown.conversations(run), strict=True
+    )
     result.steps = [
-        replace(step, tokens_by_source=sources, resent_tokens=resent)
-        for step, sources, resent in zip(result.steps, run.step_sources, breakdown.resent_tokens(run), strict=True)
+        replace(step, tokens_by_source=sources, resent_tokens=resent, conversation=conversation)
+        for step, sources, resent, conversation in details
     ]
     result.steady_cost = comparison.steady_cost
     result.cold_cost = today.cost
     result.figures = today
     result.baseline = comparison.before or today
-    result.prefix_tokens = breakdown.prefix_tokens(run)
+    result.prefix_tokens = run.prefix_tokens
     result.tokens_by_source = run.tokens_by_source
-    result.cost_by_source = breakdown.cost_by_source(run)
+    result.cost_by_source = run.cost_by_source
     result.advice = advice_for(run)
 
 

@@ -4,9 +4,9 @@ import shlex
 from collections import defaultdict
 from datetime import UTC, datetime
 
-from ..core.formatting import change, counted, dollars, plain, tokens
+from ..core.formatting import change, counted, dollars, plain, scope_label, tokens
 from . import text
-from .result import RunResult, movers
+from .result import FIXTURE, UNCOUNTED_SCOPE, RunResult, movers
 from .totals import Totals
 
 # Without -v, the summary should stay a few lines long in a suite of any size.
@@ -18,17 +18,27 @@ _LEAST_SHOWN_COST = 5e-7  # less is written as $0.00
 
 def verdict(totals: Totals) -> str:
     if totals.failed:
-        return f"{totals.failed:,} of {counted(totals.runs, 'test')} failed"
+        return f"{totals.failed:,} of {_runs(totals, 'test')} failed"
     return "passed" if totals.passed else "no metered test ran"
 
 
 def totals_line(totals: Totals, noun: str = "metered test", *, estimate_mark: str = "~") -> str:
+    return f"{_runs(totals, noun)}, {_bill(totals, estimate_mark)}"
+
+
+def _runs(totals: Totals, noun: str) -> str:
+    tests = counted(totals.runs - totals.fixtures, noun)
+    return f"{tests} and {counted(totals.fixtures, 'fixture')}" if totals.fixtures else tests
+
+
+def _bill(totals: Totals, estimate_mark: str = "~") -> str:
     cost = dollars(totals.cost)
     if totals.unpriced_models:
         cost = f"{cost} without the unpriced calls" if totals.cost else "cost unknown"
     mark = estimate_mark if totals.estimated else ""
     steps = counted(totals.steps, "step")
-    return f"{counted(totals.runs, noun)}, {steps}, {mark}{totals.input_tokens:,} input tokens, {cost}"
+    embedded = f", {totals.embedding_tokens:,} embedded" if totals.embedding_tokens else ""
+    return f"{steps}, {mark}{totals.input_tokens:,} input tokens{embedded}, {cost}"
 
 
 def change_line(totals: Totals) -> str:
@@ -67,7 +77,8 @@ def _table(results: list[RunResult]) -> list[str]:
         ]
         for result in results
     ]
-    return text.aligned(rows, left=1)
+    lines = zip(text.aligned(rows, left=1), results, strict=True)
+    return [line for row, result in lines for line in (row, *text.indented(text.part_lines(result)))]
 
 
 def mover_lines(results: list[RunResult], *, all_causes: bool = False) -> list[str]:
@@ -76,6 +87,7 @@ def mover_lines(results: list[RunResult], *, all_causes: bool = False) -> list[s
         lines.append(f"{plain(result.outcome)}  {plain(result.id)}  {_movement(result)}")
         causes = result.causes if all_causes else result.causes[:1]
         lines += [f"    why: {text.cause_text(cause)}" for cause in causes]
+        lines += [f"    {text.scope_line(scope)}" for scope in result.moved_scopes]
     return lines
 
 
@@ -91,6 +103,8 @@ def _movement(result: RunResult) -> str:
 def remarks(results: list[RunResult], *, whole: bool = False) -> list[str]:
     """What a reader should know beside the figures. Not yet made plain."""
     lines = [
+        *_fixtures(results, whole),
+        *_uncounted_scopes(results),
         _gains(results, whole),
         _stale_recordings(results, whole),
         _oldest_recording(results),
@@ -101,11 +115,27 @@ def remarks(results: list[RunResult], *, whole: bool = False) -> list[str]:
     return [line for line in lines if line]
 
 
+def _fixtures(results: list[RunResult], whole: bool) -> list[str]:
+    dearest = sorted((result for result in results if result.kind == FIXTURE), key=lambda result: -result.known_cost)
+    return [f"{result.id}: {_bill(Totals.of([result]))}" for result in dearest[: None if whole else _MOST_NAMED]]
+
+
+def _uncounted_scopes(results: list[RunResult]) -> list[str]:
+    by_name = defaultdict(list)
+    for scope in (scope for result in results for scope in result.scopes if scope.kind == UNCOUNTED_SCOPE):
+        by_name[scope.id].append(scope)
+    return [
+        f"not counted: {scope_label(name)} in {counted(len(scopes), 'test')}, {_bill(Totals.of(scopes))}"
+        for name, scopes in list(by_name.items())[:_MOST_NAMED]
+    ]
+
+
 def _gains(results: list[RunResult], whole: bool) -> str | None:
     tests = [result.id for result in results if result.under_baseline and result.outcome == "passed"]
     if not tests:
         return None
-    selection = tests if len(tests) <= _MOST_IN_A_COMMAND else []
+    are_all_tests = not any(result.kind == FIXTURE for result in results if result.under_baseline)
+    selection = tests if len(tests) <= _MOST_IN_A_COMMAND and are_all_tests else []
     command = shlex.join(["pytest", "--agentcost-update", *selection])
     return f"well under the baseline: {_named(tests, whole)}. Lock the gain in: {command}"
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from ..core.formatting import caching_costs, counted, dollars, plain, source_label, tokens
+from ..core.formatting import caching_costs, counted, dollars, plain, scope_label, source_label, tokens
 from ..gate.causes import Cause
 from ..measure.advice import Shrink
-from .result import RunResult, StepResult
+from .result import UNCOUNTED_SCOPE, RunResult, StepResult
 
 _BAR_WIDTH = 20
 # Without -v, a failure should fit on a screen or two.
@@ -41,10 +41,35 @@ def step_table(result: RunResult, *, whole: bool = True) -> list[str]:
     for number, step in enumerate(steps, 1):
         share = step.input_tokens / (result.input_tokens or 1)
         rows.append(_step_row(number, step, share, with_model=several_models))
+    _add_column(rows, "scope", [plain(step.scope or "") for step in steps], if_any=True)
+    _add_column(rows, "conversation", [str(step.conversation) for step in steps])
     lines = aligned(rows)
     if not whole and len(steps) > _MOST_ROWS:
         lines[_MOST_ROWS // 2 : -_MOST_ROWS // 2] = [f"... {len(steps) + 1 - _MOST_ROWS:,} more steps (-v shows all)"]
     return lines
+
+
+def _add_column(rows: list[list[str]], title: str, cells: list[str], *, if_any: bool = False) -> None:
+    """After the step's number, if it tells steps apart."""
+    if len(set(cells)) > 1 or (if_any and any(cells)):
+        for row, cell in zip(rows, [title, *cells], strict=True):
+            row.insert(1, cell)
+
+
+def part_lines(result: RunResult) -> list[str]:
+    """A line for its embeddings and for each of its scopes."""
+    embedded = f"embeddings: {result.embedding_tokens:,} tokens, {dollars(result.embedding_cost)}"
+    return [*[embedded] * bool(result.embedding_tokens), *map(scope_line, result.scopes)]
+
+
+def scope_line(scope: RunResult) -> str:
+    name = scope_label(plain(scope.id)) + (", not counted" if scope.kind == UNCOUNTED_SCOPE else "")
+    figures = f"{counted(scope.step_count, 'step')}, {tokens(scope.input_tokens, scope.estimated)} input tokens"
+    line = f"{name}: {figures}, {dollars(scope.cost)}"
+    if scope.causes:
+        moved = f"{scope.token_change:+,} tokens, {dollars(scope.cost_change, signed=True)}"
+        return f"{line} ({moved}: {plain(scope.causes[0].what)})"
+    return line if scope.baseline or scope.kind == UNCOUNTED_SCOPE else f"{line} (not compared)"
 
 
 def _step_row(number: int, step: StepResult, share: float, *, with_model: bool) -> list[str]:
@@ -132,7 +157,7 @@ def note_lines(result: RunResult) -> list[str]:
 def shown(result: RunResult) -> str:
     """For `agentcost show`."""
     models = ", ".join(dict.fromkeys(step.model for step in result.steps))
-    body = [*step_table(result), totals_line(result) if result.steps else "no model calls"]
+    body = [*step_table(result), totals_line(result) if result.steps else "no model calls", *part_lines(result)]
     body += [f"from: {line}" for line in _source_lines(result, _MOST_SOURCES)]
     body += [f"advice: {line}" for line in advice_lines(result)]
     if result.estimated:
@@ -145,7 +170,7 @@ def failure(result: RunResult, next_steps: Iterable[str], *, verbose: bool) -> s
     """The first line stands alone, since it is all that pytest's short summary shows."""
     headline = _headline(result)
     body = [f"also: {plain(violation.message)}" for violation in result.violations[1:]]
-    body += step_table(result, whole=verbose)
+    body += [*step_table(result, whole=verbose), *part_lines(result)]
     if result.causes:
         body += cause_lines(result, whole=verbose)
     else:
@@ -164,7 +189,7 @@ def failure(result: RunResult, next_steps: Iterable[str], *, verbose: bool) -> s
 
 def _headline(result: RunResult) -> str:
     first = result.violations[0]
-    if not (first.limit == "max_input_tokens" and result.causes and result.baseline):
+    if first.scope or not (first.limit == "max_input_tokens" and result.causes and result.baseline):
         return plain(first.message)
     cost = result.compared_cost
     money = "" if cost is None else f"; {dollars(cost)}, was {dollars(result.baseline_cost)}"
@@ -173,7 +198,7 @@ def _headline(result: RunResult) -> str:
 
 def _largest_sources(result: RunResult, *, verbose: bool) -> list[str]:
     """Where to look when a ceiling is passed and no change explains it."""
-    if not any(violation.limit.startswith("max_") for violation in result.violations):
+    if not any(violation.limit.startswith("max_") and not violation.scope for violation in result.violations):
         return []
     return [f"largest: {line}" for line in _source_lines(result, None if verbose else _MOST_LARGEST)]
 

@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .result import RunResult
+from .result import FIXTURE, RunResult
 
 
 @dataclass
 class Totals:
     runs: int = 0
+    fixtures: int = 0  # among the runs
     failed: int = 0
     steps: int = 0
     input_tokens: int = 0
-    cost: float = 0.0  # of the steps that have a price
+    embedding_tokens: int = 0
+    cost: float = 0.0  # of the calls that have a price
     estimated: bool = False
     unpriced_models: set[str] = field(default_factory=set)
     token_change: int = 0
@@ -33,6 +35,8 @@ class Totals:
 
     def _add(self, result: RunResult) -> None:
         self.runs += 1
+        self.fixtures += result.kind == FIXTURE
+        self.embedding_tokens += result.embedding_tokens
         self.failed += int(result.has_failed)
         self.steps += result.step_count
         self.input_tokens += result.input_tokens

@@ -73,7 +73,7 @@ class EndlessRun(MeteredRun):
                 return [*self._earlier_steps, *latest][-_STEPS_KEPT:]
             if name == "cost":
                 return _sum_of(self._earlier_cost, latest)
-            return latest + self._earlier_totals[name] if name in _TOTALS else latest
+            return latest + self._earlier_totals[name] if name in (*_TOTALS, "embedding_tokens") else latest
 
     def _finished(self, pending: PendingExchange) -> None:
         super()._finished(pending)
@@ -98,6 +98,9 @@ class EndlessRun(MeteredRun):
                 self._earlier_totals.update({name: getattr(step, name) for name in _TOTALS[:-1]})
                 self._earlier_totals["tool_calls"] += len(step.tool_calls)
                 self._earlier_cost = _sum_of(self._earlier_cost, step.cost)
+        for embedding in run.embeddings:
+            self._earlier_totals["embedding_tokens"] += embedding.tokens
+            self._earlier_cost = _sum_of(self._earlier_cost, embedding.cost(self._prices))
         self._pool = Pool()
         self._guard.start_afresh(Transcript(exchange for exchange in run.transcript.exchanges if exchange in kept))
 

@@ -93,11 +93,11 @@ class OtherTraffic:
             return False
         if recorded:
             # If model calls happened inside it, the server runs the agent, and a recorded answer would skip them.
-            return any(_encloses(recorded, call.exchange) for call in self._recording.calls) and _is_up(today.url)
+            return any(_encloses(recorded, call.exchange) for call in self._recording.calls) and is_up(today.url)
         if not self._is_ours:  # other recorders are often told to ignore localhost
             return True
         servers = {urlsplit(exchange.url).netloc for exchange in self._recording.exchanges}
-        return urlsplit(today.url).netloc not in servers and _is_up(today.url)
+        return urlsplit(today.url).netloc not in servers and is_up(today.url)
 
 
 def _sends_the_same(today: Exchange, recorded: Exchange) -> bool:
@@ -147,7 +147,7 @@ def _encloses(outer: Exchange, inner: Exchange) -> bool:
     return outer.started < inner.started and ends_first
 
 
-def _is_up(url: str) -> bool:
+def is_up(url: str) -> bool:
     """With sockets that do not block, as this may run in an event loop. On loopback the answer comes at once."""
     parts = urlsplit(url)
     port = parts.port or (HTTPS_PORT if parts.scheme == "https" else HTTP_PORT)

@@ -65,9 +65,11 @@ class Recording:
                 yield name, None if masked == value else masked
 
     def _dump(self, run: Run) -> bytes:
-        estimated = [bill for bill in run.bills if bill.usage is not bill.call.reply.usage]
+        estimated = [bill for bill in run.all_bills if bill.usage is not bill.call.reply.usage]
         for bill in estimated:  # kept, so that a replay needs no tokenizer and agrees on every Python
             bill.call.exchange.estimate = bill.usage.input, bill.usage.output
+        for call in run.transcript.embeddings.values():
+            call.exchange.estimate = (call.tokens, 0) if call.estimated else None
         used = self._upstream.secrets.variables_used
         whole = replace(
             self._head,
@@ -77,7 +79,7 @@ class Recording:
             keys_read={name: stand_in for name, stand_in in self._stand_ins() if name not in used},
         )
         is_as_journalled = whole.exchanges == run.log.forwarded and len(whole.exchanges) == self._journal.calls_on_disk
-        is_annotated = estimated or any(exchange.counted for exchange in whole.exchanges)
+        is_annotated = any(exchange.counted or exchange.estimate for exchange in whole.exchanges)
         return self._journal.under(whole) if is_as_journalled and not is_annotated else cassette_format.dump(whole)
 
 

@@ -12,6 +12,6 @@ Stop = Callable[[str], NoReturn]
 class Refusal(Exception):
     """Raised by a replayer or an upstream. It goes no further than their session."""
 
-    def __init__(self, limit: str, message: str) -> None:
+    def __init__(self, limit: str, message: str, scope: str | None = None) -> None:
         super().__init__(message)
-        self.violation = Violation(limit, message)
+        self.violation = Violation(limit, message, scope)

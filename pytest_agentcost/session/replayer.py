@@ -18,12 +18,15 @@ from ..measure.log import CallLog
 from ..measure.unfinished import ends_midway
 from ..providers import registry, request_headers
 from ..providers.adapter import Route
+from ..providers.embeddings import Batch
 from ..settings import Settings
+from . import scopes
 from .matching import Matcher
 from .other_traffic import OtherTraffic, address
 from .pacing import Pacing
 from .refusal import Refusal
 from .todays_usage import TodaysUsage
+from .vectors import Vectors
 from .volatility import Volatility
 
 _RETRIED = {0, 408, 409, 429, 500, 502, 503, 504, 529}
@@ -62,7 +65,8 @@ class Replayer:
                 calls[exchange] = Call(exchange, route, Reply(), recording.reader)
         playable = _without_retries(recording.exchanges)
         self._matcher = Matcher(recording, [calls[exchange] for exchange in playable if exchange in calls])
-        other = [exchange for exchange in playable if exchange not in calls]
+        self._vectors = Vectors(list(recording.embeddings.values()))
+        other = [exchange for exchange in playable if exchange not in calls and exchange not in recording.embeddings]
         self._other = OtherTraffic(other, log, self._redactor, record_command, is_ours=is_ours)
 
     def answer(self, request: Request) -> Answer | None:
@@ -77,8 +81,10 @@ class Replayer:
         today.request_headers = self._redactor.request_headers(headers)
         if route and self._log.recording.route(today) and not self._is_unreadable(today):
             return self._answer_changed_call(today, route)
+        if self._log.recording.embeddings and (batch := self._log.recording.batch(today)):
+            return self._answer_embedding(today, batch)
         if recorded := self._other.answer_to(today):
-            self._log.replayed[recorded] = None
+            self._note_played(recorded, None)
             return Answer(_without_waiting(recorded))
         return None
 
@@ -89,9 +95,23 @@ class Replayer:
         secrets.learn_request(request.url, request.headers())
         return Exchange(request.method, self._redactor.url(request.url), self._pool.read(request.body), digest)
 
+    def _note_played(self, recorded: Exchange, today: Call | None) -> None:
+        self._log.replayed[recorded] = today
+        self._log.scopes[recorded] = scopes.here(self._log)
+
+    def _answer_embedding(self, today: Exchange, batch: Batch) -> Answer:
+        call, reply = self._vectors.match(today, batch)
+        today.scopes = scopes.here(self._log)
+        if call.recorded:
+            self._log.embedded.append(call)
+            self._log.scopes.setdefault(call.recorded.exchange, today.scopes)
+        else:
+            self._note_played(call.exchange, None)
+        return Answer(reply)
+
     def _play(self, recorded: Call, today: Call | None) -> Answer:
         self._matcher.take(recorded)
-        self._log.replayed[recorded.exchange] = today
+        self._note_played(recorded.exchange, today)
         exchange = _without_waiting(recorded.exchange)
         # Other recorders' replies stay as they are, since tests snapshot them.
         restate = self._usage.restating(today or recorded) if self._is_ours and exchange.ok else None

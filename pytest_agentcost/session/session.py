@@ -18,6 +18,7 @@ from . import background
 from .mode import Mode
 from .refusal import Refusal, Stop
 from .replayer import Replayer
+from .scopes import RunScopes
 from .upstream import Upstream
 
 _NOT_RECORDED = ("cassette", "unrecorded_call")
@@ -47,6 +48,7 @@ class Session(Handler):
         self.upstream = upstream
         self.is_slow = upstream is not None
         self.notes: list[str] = []
+        self.scopes = RunScopes(log, upstream.guard.hold if upstream else None)
         self._settings = settings
         self._stop = stop
         self._expects_no_call = expects_no_call
@@ -109,7 +111,7 @@ class Session(Handler):
         self._stop(violation.message)
 
     def _answer_or_forward(self, request: Request) -> Outcome:
-        if self._is_judged and self._is_metered_call(request):
+        if self._is_judged and (self._is_metered_call(request) or self._is_metered_embedding(request)):
             raise Refusal("teardown", _AFTER_THE_VERDICT)
         if self.replayer:
             answer = self.replayer.answer(request)
@@ -127,6 +129,9 @@ class Session(Handler):
     def _is_metered_call(self, request: Request) -> bool:
         is_model_call = registry.route(request.method, request.url) is not None and is_paid(request)
         return is_model_call and not self.log.recording.is_unmetered(request.url)
+
+    def _is_metered_embedding(self, request: Request) -> bool:
+        return self.log.recording.batch(Exchange(request.method, request.url, jsontext.parse(request.body))) is not None
 
     def _is_ignored(self, request: Request) -> bool:
         """Ignoring a host never hides a model call."""

@@ -1,35 +1,27 @@
 """Counts live calls as they happen, and refuses one that would pass a ceiling before it is sent."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
 
 from ..core.errors import TokenBudgetExceeded
 from ..core.exchange import Exchange
-from ..core.formatting import dollars
 from ..core.messages import ONE_HOUR, Prompt, Usage
+from ..core.scopes import counts_in
 from ..counting.spans import common_prefix
 from ..gate.limits import CEILINGS, Limits
 from ..measure.bill import Bill
 from ..measure.call import Call, tariff_for
+from ..measure.embedding import Embedding
 from ..measure.sizer import Sizer
 from ..measure.sizing import SizedPrompt
 from ..measure.transcript import Transcript
 from ..pricing.prices import Prices, Tariff
 from ..pricing.rates import cost_of
-from ..providers.adapter import Route
+from .accounts import Account, Spend
 
 _RECENT_CALLS = 8  # how far back to look for the model that a requested name stood for
 _MOST_FRAMING = 100  # tokens that any provider adds to a request as a whole
-
-
-class _Spend(NamedTuple):
-    tokens: int = 0
-    cost: float = 0.0
-
-    def plus(self, *others: "_Spend") -> "_Spend":
-        return _Spend(self.tokens + sum(s.tokens for s in others), self.cost + sum(s.cost for s in others))
 
 
 @dataclass(eq=False)
@@ -40,7 +32,9 @@ class _Reservation:
     tariff: Tariff
     date: datetime | None
     parent: Call | None
-    need: _Spend = _Spend()  # noqa: RUF009
+    embedding: Embedding | None = None  # in place of a prompt
+    accounts: list[Account] = field(default_factory=list)
+    need: Spend = Spend()  # noqa: RUF009
     is_counted: bool = False  # until then, `need` is only an upper bound
     is_step: bool = True  # until it has an answer of sorts
     is_in_background: bool = False
@@ -51,20 +45,25 @@ class SpendGuard:
         self.transcript = transcript
         self.lock = threading.RLock()
         self._prices = prices
-        self._ceilings = {name: limits[name] for name in CEILINGS if limits.get(name) is not None}
+        self._accounts: dict[str | None, Account] = {}
         self._sizer = Sizer(transcript, prices.custom)
         self._reserved: dict[Exchange, _Reservation] = {}
-        self._spent = _Spend()
-        self._steps = 0
         self._largest_output = 0
-        self._unpriced = ""
+        self.hold(None, limits)
+
+    def hold(self, scope: str | None, limits: Limits) -> None:
+        """Holds a scope, or with none the whole run, to the ceilings among these limits."""
+        if ceilings := {name: limits[name] for name in CEILINGS if limits.get(name) is not None}:
+            with self.lock:
+                self._accounts.setdefault(scope, Account(scope)).ceilings = ceilings
 
     def admit(self, exchange: Exchange) -> None:
         """Reserves the call's share until its bill comes, or raises `TokenBudgetExceeded`."""
-        if not self._ceilings or not (route := self.transcript.route(exchange)):
-            return
         with self.lock:
-            this = self._reservation(exchange, route)
+            accounts = [account for scope, account in self._accounts.items() if counts_in(exchange.scopes, scope)]
+            if not accounts or not (this := self._reservation(exchange)):
+                return
+            this.accounts, this.need = accounts, self._upper_bound(this)
             if self._breach(this):
                 self._count([*self._reserved.values(), this])  # near a ceiling, it is worth loading a tokenizer
                 if breach := self._breach(this):
@@ -75,15 +74,20 @@ class SpendGuard:
         """The call that the exchange makes or completes, if any."""
         with self.lock:
             call = self.transcript.add(exchange)
-            self._steps += call is not None and call.exchange is exchange
             if reservation := self._reserved.pop(call.exchange if call else exchange, None):
+                for account in reservation.accounts:
+                    account.steps += call is not None and call.exchange is exchange
                 self._replace(reservation, exchange, call)
             return call
 
     def _replace(self, reservation: _Reservation, exchange: Exchange, call: Call | None) -> None:
         is_in_background = call is not None and call.reply.pending
         if call and not is_in_background:
-            self._charge(call)
+            self._charge(call, reservation.accounts)
+        elif embedding := self.transcript.embeddings.get(exchange):
+            cost = embedding.cost(self._prices) if self._needs_prices else 0.0
+            for account in reservation.accounts:
+                account.charge(0, cost, embedding.batch.model)
         elif call or not (exchange.status or exchange.was_never_sent):
             # The provider is still at work, or went on working after the client gave up.
             reservation.is_step, reservation.is_in_background = False, is_in_background
@@ -96,54 +100,46 @@ class SpendGuard:
             self.transcript, self._sizer = transcript, Sizer(transcript, self._prices.custom)
             for exchange, reservation in list(self._reserved.items()):
                 reservation.parent = None
-                if not (reservation.is_step or reservation.is_in_background):
-                    self._spent = self._spent.plus(self._reserved.pop(exchange).need)
+                if not (reservation.is_step or reservation.is_in_background or reservation.embedding):
+                    for account in self._reserved.pop(exchange).accounts:
+                        account.charge(*reservation.need)
 
-    def _reservation(self, exchange: Exchange, route: Route) -> _Reservation:
+    @property
+    def _needs_prices(self) -> bool:
+        return any("max_cost" in account.ceilings for account in self._accounts.values())
+
+    def _reservation(self, exchange: Exchange) -> _Reservation | None:
+        if batch := self.transcript.batch(exchange):
+            embedding = Embedding(exchange, batch)
+            return _Reservation(Prompt("", []), embedding.tariff, exchange.date, None, embedding, is_step=False)
+        if not (route := self.transcript.route(exchange)):
+            return None
         prompt = self.transcript.reader.prompt(route, exchange.request) or Prompt("", [])
         recent = self.transcript.calls[-_RECENT_CALLS:]
         served = next((call.model for call in recent if call.requested_model == prompt.model), prompt.model)
         tariff = tariff_for(route, served or "unknown", prompt.model, exchange.url, prompt.pricing)
-        this = _Reservation(prompt, tariff, exchange.date, self.transcript.conversations.follows(prompt))
-        this.need = self._upper_bound(this)
-        return this
+        return _Reservation(prompt, tariff, exchange.date, self.transcript.conversations.follows(prompt))
 
-    def _charge(self, call: Call) -> None:
+    def _charge(self, call: Call, accounts: list[Account]) -> None:
         usage = self._sizer.usage(call)
         bill = Bill(call, usage, usage)
-        cost = bill.cost(self._prices) if "max_cost" in self._ceilings else 0.0
-        if cost is None:
-            self._unpriced = call.model
-        self._spent = self._spent.plus(_Spend(bill.whole_usage.input, cost or 0))
+        for account in accounts:
+            account.charge(bill.whole_usage.input, bill.cost(self._prices) if self._needs_prices else 0.0, call.model)
         self._largest_output = max(self._largest_output, usage.output)
 
     def _breach(self, this: _Reservation) -> TokenBudgetExceeded | None:
-        others = self._reserved.values()
-        step = self._steps + sum(other.is_step for other in others) + 1
-        before = self._spent.plus(*(other.need for other in others), *map(self._unseen_output, others))
-        after = before.plus(this.need)
-        totals = dict(zip(CEILINGS, (after.tokens, this.need.tokens, after.cost, step), strict=True))
-        for name, ceiling in self._ceilings.items():
-            if why := self._why_not(name, ceiling, totals[name], before, this.need):
-                message = (
-                    f"step {step} was refused before it was sent: {before.tokens:,} input tokens sent so far, "
-                    f"this step is an estimated {this.need.tokens:,}, and {why}"
-                )
-                return TokenBudgetExceeded(message, name, step, before.tokens, this.need.tokens)
+        for account in this.accounts:
+            others = [other for other in self._reserved.values() if account in other.accounts]
+            held = Spend().plus(*(other.need for other in others), *map(self._unseen_output, others))
+            steps = sum(other.is_step for other in others)
+            if breach := account.breach(this.need, held, steps, is_step=this.embedding is None):
+                return breach
         return None
 
-    def _why_not(self, name: str, ceiling: float, total: float, before: _Spend, need: _Spend) -> str | None:
-        if total > ceiling:
-            money = f" ({dollars(before.cost)} spent, at least {dollars(need.cost)} more)" if name == "max_cost" else ""
-            return f"would pass {name}={ceiling:,}{money}"
-        if name == "max_cost" and self._unpriced:
-            return f"{name}={ceiling} cannot be kept with no known price for {self._unpriced}"
-        return None
-
-    def _unseen_output(self, reservation: _Reservation) -> _Spend:
+    def _unseen_output(self, reservation: _Reservation) -> Spend:
         """A background response may never be fetched, so it holds its cap, or as much as any reply has had."""
         if not reservation.is_in_background:
-            return _Spend()
+            return Spend()
         output = reservation.prompt.output_cap or self._largest_output
         return self._priced(Usage(output=output), reservation)
 
@@ -152,8 +148,11 @@ class SpendGuard:
             if not reservation.is_counted:
                 reservation.need, reservation.is_counted = self._estimate(reservation), True
 
-    def _upper_bound(self, this: _Reservation) -> _Spend:
+    def _upper_bound(self, this: _Reservation) -> Spend:
         """No token is shorter than a byte."""
+        if this.embedding:
+            sizes = (len(each.token_ids or each.text.encode(errors="replace")) for each in this.embedding.batch.inputs)
+            return self._priced(Usage(sum(sizes)), this)._replace(tokens=0)
         parent, counter = this.parent, self._sizer.counter(self._sizer.profile(this.tariff))
         before = {block.key for block in parent.prompt.blocks} if parent and parent.prompt else set()
         new = [counter.rendered(block) for block in this.prompt.blocks if block.key not in before]
@@ -163,7 +162,9 @@ class SpendGuard:
             tokens += (usage.input + usage.output) * (1 if parent.tariff.names == this.tariff.names else 2)
         return self._priced(Usage(tokens, write=tokens, long_write=tokens), this)
 
-    def _estimate(self, this: _Reservation) -> _Spend:
+    def _estimate(self, this: _Reservation) -> Spend:
+        if this.embedding:
+            return self._priced(Usage(this.embedding.count(this.embedding.batch.inputs)), this)._replace(tokens=0)
         sized = self._sizer.forecast(this.prompt, this.tariff, this.parent)
         read = self._likely_read(sized, this.parent) if this.parent else 0
         marked = round(sized.marked_size)
@@ -183,6 +184,6 @@ class SpendGuard:
         shared = common_prefix(self._sizer.recorded(parent).keys, sized.keys)
         return min(round(sized.ends[shared]), cached) if cached >= floor else 0
 
-    def _priced(self, usage: Usage, this: _Reservation) -> _Spend:
-        rates = self._prices.rates(this.tariff, this.date) if "max_cost" in self._ceilings else None
-        return _Spend(usage.input, cost_of(usage, rates) if rates else 0.0)
+    def _priced(self, usage: Usage, this: _Reservation) -> Spend:
+        rates = self._prices.rates(this.tariff, this.date) if self._needs_prices else None
+        return Spend(usage.input, cost_of(usage, rates) if rates else 0.0)

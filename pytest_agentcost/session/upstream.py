@@ -18,6 +18,7 @@ from ..measure.transcript import Transcript
 from ..measure.unfinished import ends_midway
 from ..providers import registry, request_headers
 from ..settings import Settings
+from . import scopes
 from .refusal import Refusal
 from .spend_guard import SpendGuard
 from .time_windows import utc_offset_for
@@ -30,11 +31,12 @@ class Upstream:
     def __init__(self, log: CallLog, settings: Settings, limits: Limits, volatility: Volatility) -> None:
         self.began_at = datetime.now(UTC).replace(microsecond=0)
         self.journal: Journal | None = None  # with none, nothing is written
+        self.is_keeping = True  # until it is, what comes back is only held, in case it turns out to be wanted
         self.secrets = Secrets(settings.redact)
         self.problems: list[Violation] = []  # found when a reply arrived, where nothing can be refused
         self.lock = threading.RLock()  # replies arrive on any thread
         self._log = log
-        self._guard = SpendGuard(limits, log.prices, Transcript(unmetered=settings.unmetered_urls))
+        self.guard = SpendGuard(limits, log.prices, Transcript(unmetered=settings.unmetered_urls))
         self._pool = Pool()
         self._volatility = volatility
         self._redactor = Redactor(self.secrets)
@@ -53,11 +55,12 @@ class Upstream:
         exchange = Exchange(request.method, request.url, self._pool.read(request.body), digest, date=self.began_at)
         is_model_call = registry.route(request.method, request.url) is not None
         exchange.request_headers = request_headers.kept(headers, is_model_call=is_model_call)
+        exchange.scopes = scopes.here(self._log)
         exchange.utc_offset = None if is_model_call else utc_offset_for(exchange)
         try:
-            self._guard.admit(exchange)
+            self.guard.admit(exchange)
         except TokenBudgetExceeded as exceeded:
-            raise Refusal(exceeded.limit, str(exceeded)) from None
+            raise Refusal(exceeded.limit, str(exceeded), exceeded.scope) from None
         exchange.started = round(time.perf_counter() - self._began, 4)
         self._pending.append(PendingExchange(exchange, self._finished, is_slow_to_finish=True))
         return self._pending[-1]
@@ -65,7 +68,7 @@ class Upstream:
     def finish_pending(self, *, only_model_calls: bool) -> None:
         """A stream that the client left open is kept as far as it was read."""
         for pending in list(self._pending):
-            if not only_model_calls or self._guard.transcript.route(pending.exchange):
+            if not only_model_calls or self.guard.transcript.route(pending.exchange):
                 pending.finish("" if pending.exchange.status or pending.chunks else "CancelledError")
 
     def _finished(self, pending: PendingExchange) -> None:
@@ -75,19 +78,21 @@ class Upstream:
             self._pending.remove(pending)
             try:
                 exchange.body = pending.body()
-                call = self._guard.settle(exchange)
+                call = self.guard.settle(exchange)
                 if call and call.exchange is exchange and not (exchange.error or pending.read_to_end):
                     exchange.error = LEFT_OPEN if ends_midway(call) else ""
                 self._keep(exchange)
             except (InputError, OSError, RecursionError) as error:
                 message = f"the reply from {self._redactor.url(exchange.url)} could not be kept: {error}"
-                self.problems.append(Violation("recording", message))
-            if exchange.status in _BAD_CREDENTIALS and exchange in self._guard.transcript.failed:
+                self.problems += [Violation("recording", message)] * self.is_keeping
+            if exchange.status in _BAD_CREDENTIALS and exchange in self.guard.transcript.failed:
                 message = f"{exchange.host} answered a model call with {exchange.status}: check the API key"
                 self.problems.append(Violation("credentials", message))
 
     def _keep(self, exchange: Exchange) -> None:
         self._unmasked.append(exchange)
+        if not self.is_keeping:
+            return
         self._log.forwarded.append(self._masked(exchange))
         if self._secrets_known != len(self.secrets.values):
             # A secret that has just come to light may be in what was kept before.

@@ -4,6 +4,7 @@ from ..cassette import foreign
 from ..core.exchange import Exchange
 from ..intercept.recorders import Entry, Recorders
 from ..measure.call import Call
+from ..measure.embedding import Embedding
 from ..measure.log import CallLog
 from ..measure.transcript import Transcript
 from ..pricing.prices import Prices
@@ -32,6 +33,9 @@ def watched_log(recorders: Recorders, prices: Prices, unmetered: tuple[str, ...]
     for play, today, exchange in zip(plays, sent, recorded, strict=True):
         if (call := calls.get(exchange)) and call.prompt and not _is_identical(today, exchange):
             log.replayed[exchange] = _todays_call(today, call, pacing, play.sent_at)
+        elif (embedding := recording.embeddings.get(exchange)) and (batch := recording.batch(today)):
+            log.replayed.pop(exchange, None)
+            log.embedded.append(embedding if batch == embedding.batch else Embedding(today, batch, embedding))
     return log
 
 

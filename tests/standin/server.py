@@ -8,6 +8,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+from . import embeddings
 from .billing import Billing
 from .formats import Converse, Responses, format_for
 from .script import loop
@@ -25,6 +26,7 @@ class StandIn:
         self.script = script or loop()
         self.billing = Billing()
         self.bills = []
+        self.embedded = []  # the tokens of each embedding call
         self.requests = []  # (path, headers) of everything that arrived
         self.errors = []  # statuses to answer the next model calls with
         self.pages = {}  # path: (status, headers, bytes or an iterator of them), or a function of the body giving that
@@ -55,10 +57,15 @@ class StandIn:
         """An empty cache and an empty bill."""
         self.billing.cached.clear()
         self.bills.clear()
+        self.embedded.clear()
 
     def respond(self, path, raw, key=""):
         if page := self.pages.get(path):
             return page(raw) if callable(page) else page
+        if path.endswith("/embeddings"):
+            body, tokens = embeddings.reply(json.loads(raw))
+            self.embedded.append(tokens)
+            return 200, {"content-type": "application/json"}, body
         if (wire := format_for(path)) is None:
             return 404, {}, b"not found"
         if self.errors:
