@@ -28,8 +28,8 @@ class Index:
 
     def search(self, text):
         (wanted,) = embed([text])
-        # The regression: someone returns two articles where one did.
-        most = 2 if os.environ.get("EXAMPLE_REGRESSION") else 1
+        # The regression: someone returns three articles where one did.
+        most = 3 if os.environ.get("EXAMPLE_REGRESSION") else 1
         nearest = sorted(self.vectors, key=lambda article: -sum(map(float.__mul__, wanted, self.vectors[article])))
         return "\n".join(nearest[:most])
 

@@ -182,7 +182,7 @@ def test_a_call_in_an_unknown_format_is_never_silently_left_out(project):
     project.run().passes().says("left out: 1 call matching agentcost_unmetered_urls")
 
 
-def test_look_alikes_are_not_steps_and_embeddings_are_mentioned(project):
+def test_look_alikes_are_not_steps(project):
     project.provider.pages = {
         "/v1/embeddings": (200, {}, b'{"data": [], "usage": {"prompt_tokens": 8, "total_tokens": 8}}'),
         "/v1/messages/count_tokens": (200, {}, b'{"input_tokens": 9}'),
@@ -197,7 +197,7 @@ def test_look_alikes_are_not_steps_and_embeddings_are_mentioned(project):
     """
     project.budget("", body)
     for result in (project.record(), project.run()):
-        assert len(result.passes().says("left out: 1 embedding call (8 tokens)").run["steps"]) == 3
+        assert len(result.passes().says("left out: 1 call to rerank or embed that is not priced").run["steps"]) == 3
 
 
 def test_a_background_response_counts_once(project):

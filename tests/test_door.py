@@ -69,7 +69,7 @@ def warmed():
 def test_it(warmed):
     ask("hello")
 """)
-    result.ended(errors=1).says("session-scoped fixture `warmed` calls a model, and a replay sends nothing")
+    result.ended(errors=1).says("session-scoped fixture `warmed` calls a model", "has no recording of that")
     assert not project.provider.requests
 
 

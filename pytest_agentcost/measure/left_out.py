@@ -10,7 +10,7 @@ def left_out(run: Run) -> list[str]:
     notes = []
     unread = [exchange for exchange in other if exchange.ok and exchange not in transcript.embeddings]
     if calls := sum(endpoints.is_embedding(call) and not transcript.is_unmetered(call.url) for call in unread):
-        notes.append(f"{counted(calls, 'call')} to rerank, or to embed with no model named")
+        notes.append(f"{counted(calls, 'call')} to rerank or embed that is not priced")
     if skipped := sum(transcript.is_unmetered(exchange.url) for exchange in other):
         notes.append(f"{counted(skipped, 'call')} matching agentcost_unmetered_urls")
     if transcript.failed:
