@@ -93,6 +93,7 @@ class Writer:
             **_present({"error": exchange.error, "estimate": exchange.estimate and Flow(exchange.estimate)}),
             **({} if exchange.volatile is None else {"volatile": Flow(exchange.volatile)}),
             **_present({"counted": FlowMap(exchange.counted or {})}),
+            **_present({"outlasted_deadline": exchange.outlasted_deadline}),
             "time": time,
         }
         return self._yaml.dump([entry])
@@ -198,6 +199,7 @@ def _read_entry(entry: dict[str, Any], parts: _Parts, recorded_at: datetime | No
         {str(source): max(0, int(count)) for source, count in entry.get("counted", {}).items()},
         _read_request_headers(entry.get("request_headers")),
         int(entry["utc_offset"]) if "utc_offset" in entry else None,
+        outlasted_deadline=entry.get("outlasted_deadline") is True,
     )
 
 

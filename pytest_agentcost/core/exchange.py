@@ -12,9 +12,9 @@ import xxhash
 _BEFORE_SENDING = ("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError", "UnsupportedProtocol", "Refused")
 LEFT_OPEN = "ClosedByClient"  # the error of a streamed reply that its client stopped reading
 _FINGERPRINT_DIGITS = 4
-_CANCELLATIONS = ("CancelledError", "Cancelled")
-# The client's deadline may have covered earlier calls too, which on replay take no time.
-_CANCEL_STRETCH, _CANCEL_SLACK = 1.5, 2.0
+CANCELLATIONS = ("CancelledError", "Cancelled")
+_READ_TIMEOUTS = ("ReadTimeout", "TimeoutError")
+_WAIT_STRETCH, _WAIT_SLACK = 1.5, 2.0  # room for a slower machine, as a factor and in seconds
 
 
 @dataclass(slots=True, eq=False)
@@ -36,6 +36,7 @@ class Exchange:
     counted: dict[str, int] | None = None  # an opening request's tokens of text by source, where a cache needs them
     request_headers: dict[str, str] | None = None  # the few that move a bill. None if the recording does not say
     utc_offset: int | None = None  # the recording machine's, in seconds, for a tool's request that shows a time
+    outlasted_deadline: bool = False  # the test stopped waiting for some work while this was under way
 
     @property
     def ok(self) -> bool:
@@ -46,13 +47,37 @@ class Exchange:
         return not self.status and self.error in _BEFORE_SENDING
 
     @property
+    def ended(self) -> float:
+        return (self.started or 0) + self.seconds
+
+    @property
+    def was_cancelled(self) -> bool:
+        return self.error in CANCELLATIONS
+
+    @property
+    def timed_out(self) -> bool:
+        """Whether its client's read timeout broke it off."""
+        return self.error in _READ_TIMEOUTS
+
+    @property
+    def is_subscription(self) -> bool:
+        """An event stream that is listened to for as long as its client runs."""
+        return self.method == "GET" and "event-stream" in self.headers.get("content-type", "")
+
+    @property
+    def longest_wait(self) -> float:
+        """For a client to give up on it again. Its deadline may have covered earlier calls, which now take no time."""
+        return self.ended * _WAIT_STRETCH + _WAIT_SLACK
+
+    @property
+    def longest_like_timeout(self) -> float:
+        """A read timeout beyond this is not the one that it ran into."""
+        return self.seconds * _WAIT_STRETCH + _WAIT_SLACK
+
+    @property
     def time_to_cancel(self) -> float:
         """If its client cancelled it: how long a replay leaves it unanswered, for the client to do so again."""
-        return (
-            ((self.started or 0) + self.seconds) * _CANCEL_STRETCH + _CANCEL_SLACK
-            if self.error in _CANCELLATIONS
-            else 0.0
-        )
+        return self.longest_wait if self.was_cancelled else 0.0
 
     def may_have_sent(self, headers: dict[str, str] | None) -> bool:
         return self.request_headers is None or self.request_headers == headers

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..core.errors import Violation
 from ..measure.left_out import left_out
+from ..measure.misfit import misfit
 from ..measure.run import Run
 from . import checks
 from .accepted import not_accepted
@@ -45,6 +46,7 @@ def judge(
 ) -> Verdict:
     """`refusals` are what the session stopped. A run is not `finished` if its own code failed."""
     floor = (DEFAULTS | budget.limits)["min_drift_tokens"] or 0
+    refusals = [*_misfit(run, budget), *refusals]
     comparison, whole = Comparison(run, baseline, floor), finished and not refusals
     violations = [*refusals, *_unreadable_calls(run)]
     if budget.holds_to_recording and not budget.accepting:
@@ -66,6 +68,12 @@ def _is_only_a_doubt(violation: Violation, baseline: RunSummary | None) -> bool:
     if isinstance(violation.message, checks.Uncheckable):
         return baseline is None or violation.limit != "max_drift"
     return violation.limit == UNREADABLE_CALL or (violation.limit == NEEDS_RECORDING and baseline is None)
+
+
+def _misfit(run: Run, budget: Budget) -> list[Violation]:
+    problem = misfit(run) if budget.holds_to_recording else None
+    message = f"{problem}. Only a new recording can tell what the run costs (needs_recording)"
+    return [Violation(NEEDS_RECORDING, message)] if problem else []
 
 
 def _changes_beyond_replay(comparison: Comparison) -> list[Violation]:

@@ -3,6 +3,8 @@
 import asyncio
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -13,6 +15,7 @@ from ..core.masks import PLACEHOLDER
 from ..providers import registry
 from . import keys, wire
 from .handler import Answer, CurrentHandler, Forwarding, Handler, Outcome, PendingExchange, Request, off_the_loop
+from .late_answers import POLL_SECONDS, Abandoned, OpenStream, tell_read_timeout
 from .patching import Patches
 
 _POLL_SECONDS = 0.002  # aiohttp does not say when its reader has run dry
@@ -32,6 +35,8 @@ def _connecting(current: CurrentHandler, aiohttp: ModuleType, connect: Callable[
             return await connect(connector, request, *args, **kwargs)
         outcome = await off_the_loop(partial(_ask, handler, request, await _body_of(request)), is_slow=handler.is_slow)
         if isinstance(outcome, Answer):
+            timeout = kwargs.get("timeout") or args[-1]
+            tell_read_timeout(outcome, timeout.sock_read)
             return await _recorded_connection(await outcome.ready_without_blocking(), connector, request, aiohttp)
         with Forwarding(None):
             try:
@@ -72,9 +77,9 @@ async def _recorded_connection(answer: Answer, connector: Any, request: Any, aio
     exchange, loop = answer.exchange, asyncio.get_running_loop()
     if exchange.was_never_sent:
         raise aiohttp.ClientConnectorError(request.connection_key, ConnectionRefusedError(0, "as recorded"))
-    await asyncio.sleep(answer.wait if exchange.status else exchange.time_to_cancel)
+    await asyncio.sleep(answer.wait)
     if not exchange.status:
-        timed_out = "Timeout" in exchange.error or exchange.time_to_cancel
+        timed_out = "Timeout" in exchange.error or exchange.was_cancelled
         raise (aiohttp.ServerTimeoutError if timed_out else aiohttp.ServerDisconnectedError)("as recorded")
     protocol = connector._factory()
     protocol.connection_made(_RecordedTransport(answer, protocol))
@@ -113,7 +118,20 @@ class _RecordedTransport(asyncio.Transport):
 
     resume_reading = pause_reading
 
+    def _feed(self, read: Callable[[], bytes | None]) -> None:
+        if self._closed:
+            return None
+        if (chunk := read()) is None:
+            self._protocol.data_received(wire.LAST_CHUNK)
+            return self.close()
+        if chunk:
+            self._protocol.data_received(wire.chunked(chunk))
+        self._loop.call_later(POLL_SECONDS, self._feed, read)
+
     def _respond(self) -> None:
+        if isinstance(self._answer, OpenStream):
+            self._protocol.data_received(wire.response_bytes(replace(self._answer.exchange, body=b"", error=LEFT_OPEN)))
+            return self._feed(self._answer.read)
         self._protocol.data_received(wire.response_bytes(self._answer.exchange))
         if self._answer.exchange.error:
             self._loop.call_later(self._answer.exchange.time_to_cancel, self._break_off_once_read)
@@ -126,7 +144,10 @@ class _RecordedTransport(asyncio.Transport):
             self._loop.call_later(_POLL_SECONDS, self._break_off_once_read)
             return
         if self._answer.on_read_past_end:
-            self._answer.on_read_past_end()
+            with suppress(Abandoned):
+                self._answer.on_read_past_end()
+        if self._answer.exchange.timed_out:
+            self._protocol._on_read_timeout()
         if self._answer.exchange.error == LEFT_OPEN:
             self._protocol.data_received(wire.LAST_CHUNK)
         self.close()

@@ -1,6 +1,5 @@
 """Intercepts httpx and httpx2 at their network transports, so that mocks and in-process apps are left alone."""
 
-import asyncio
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -12,7 +11,8 @@ from ..core import compression
 from ..core.exchange import LEFT_OPEN
 from ..core.masks import PLACEHOLDER
 from . import keys, tee
-from .handler import Answer, CurrentHandler, Forwarding, Handler, Outcome, Request, is_under_asyncio, off_the_loop
+from .handler import Answer, CurrentHandler, Forwarding, Handler, Outcome, Request, off_the_loop
+from .late_answers import POLL_SECONDS, OpenStream, as_cancellation, pause, tell_read_timeout
 from .patching import Patches
 
 # The module that has them, the httpx whose requests they take, the sync class and the async class.
@@ -40,6 +40,7 @@ def _sync(current: CurrentHandler, httpx: ModuleType, send: Callable[..., Any]) 
             return send(transport, request)
         outcome = _ask(handler, request, request.read())
         if isinstance(outcome, Answer):
+            tell_read_timeout(outcome, _read_timeout(request))
             if outcome.wait:
                 time.sleep(outcome.wait)
             return _response(outcome.ready(), httpx)
@@ -56,7 +57,8 @@ def _async(current: CurrentHandler, httpx: ModuleType, send: Callable[..., Any])
             return await send(transport, request)
         outcome = await off_the_loop(partial(_ask, handler, request, await request.aread()), is_slow=handler.is_slow)
         if isinstance(outcome, Answer):
-            await _pause(outcome.wait if outcome.exchange.status else outcome.exchange.time_to_cancel)
+            tell_read_timeout(outcome, _read_timeout(request))
+            await pause(outcome.wait)
             return _response(await outcome.ready_without_blocking(), httpx)
         with Forwarding(outcome):
             response = await send(transport, request)
@@ -75,9 +77,9 @@ def _ask(handler: Handler, request: Any, body: bytes) -> Outcome:
     return handler.request(Request(request.method, str(request.url), body, lambda: dict(request.headers.multi_items())))
 
 
-async def _pause(seconds: float) -> None:
-    if seconds:
-        await (asyncio if is_under_asyncio() else sys.modules["trio"]).sleep(seconds)
+def _read_timeout(request: Any) -> float | None:
+    seconds: float | None = request.extensions.get("timeout", {}).get("read")
+    return seconds
 
 
 def _response(answer: Answer, httpx: ModuleType) -> Any:
@@ -90,7 +92,35 @@ def _response(answer: Answer, httpx: ModuleType) -> Any:
         if not exchange.status:
             raise error
     headers = [(name, value.encode()) for name, value in exchange.headers.items()]
+    if isinstance(answer, OpenStream):
+        return httpx.Response(exchange.status, headers=headers, stream=tee.stream_class(_Fed, httpx)(answer))
     return httpx.Response(exchange.status, headers=headers, stream=tee.stream_class(_Recorded, httpx)(answer, error))
+
+
+class _Fed:
+    def __init__(self, answer: OpenStream) -> None:
+        self._read = answer.read
+        self._is_closed = False
+
+    def __iter__(self) -> Iterator[bytes]:
+        while not self._is_closed and (chunk := self._read()) is not None:
+            if chunk:
+                yield chunk
+            else:
+                time.sleep(POLL_SECONDS)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while not self._is_closed and (chunk := self._read()) is not None:
+            if chunk:
+                yield chunk
+            else:
+                await pause(POLL_SECONDS)
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    async def aclose(self) -> None:
+        self.close()
 
 
 class _Recorded:
@@ -104,8 +134,9 @@ class _Recorded:
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         yield self._answer.exchange.body
-        await _pause(self._answer.exchange.time_to_cancel)
-        self._end()
+        await pause(self._answer.exchange.time_to_cancel)
+        with as_cancellation():
+            self._end()
 
     def _end(self) -> None:
         if self._answer.on_read_past_end:

@@ -1,10 +1,12 @@
 """Watches an httpx response body go by without holding it up."""
 
+import sys
 from collections.abc import AsyncIterator, Iterator
 from functools import cache
 from types import ModuleType
 from typing import Any
 
+from ..core.exchange import CANCELLATIONS
 from .handler import PendingExchange
 
 
@@ -53,6 +55,9 @@ class _Tee:
 
     async def aclose(self) -> None:
         try:
+            # A cancellation that finds the client busy with the last chunk only shows as the reason for closing.
+            if (reason := type(sys.exception()).__name__) in CANCELLATIONS:
+                self._pending.finish(reason)
             await self._pending.finish_without_blocking()
         finally:
             await self._stream.aclose()

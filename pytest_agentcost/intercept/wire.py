@@ -16,13 +16,17 @@ def response_bytes(exchange: Exchange) -> bytes:
     headers = {name: value for name, value in exchange.headers.items() if name not in _FRAMING_HEADERS}
     if exchange.error:
         headers["transfer-encoding"] = "chunked"
-        body = b"%x\r\n%s\r\n" % (len(body), body) if body else b""
+        body = chunked(body) if body else b""
     else:
         stated = exchange.headers.get("content-length") if exchange.method == "HEAD" else None
         headers["content-length"] = stated or str(len(body))
     status = f"HTTP/1.1 {exchange.status} {http.client.responses.get(exchange.status, '')}"
     lines = [status, *(f"{name}: {' '.join(value.split())}" for name, value in headers.items()), "connection: close"]
     return "\r\n".join(lines).encode("latin-1", errors="replace") + END_OF_HEAD + body
+
+
+def chunked(data: bytes) -> bytes:
+    return b"%x\r\n%s\r\n" % (len(data), data)
 
 
 def headers_of(head: bytes) -> dict[str, str]:

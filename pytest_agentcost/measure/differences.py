@@ -6,7 +6,9 @@ from typing import NamedTuple
 from ..core.exchange import fingerprint
 from .call import Call
 from .controls import changes
+from .misfit import NO_LONGER_FITS
 from .run import Run
+from .unanswered import unanswered_changes
 
 _HELD_HISTORY = "a request now continues a conversation that the server holds, where the recorded one began afresh"
 _OTHER_HISTORY = "a request now continues another conversation that the server holds"
@@ -20,7 +22,9 @@ class Differences(NamedTuple):
 
 
 def differences(run: Run) -> Differences:
-    beyond, notes = [*run.log.beyond_replay], list[str]()
+    beyond = [change for change in run.log.beyond_replay if not change.startswith(NO_LONGER_FITS)]
+    beyond += unanswered_changes(run.log)
+    notes: list[str] = []
     for bill in run.bills:
         for change in changes(bill.call):
             (beyond if change.needs_recording else notes).append(change.sentence)

@@ -7,6 +7,7 @@ import pytest
 from ..core.errors import Violation
 from ..gate.judge import NEEDS_RECORDING, NO_MODEL_CALL
 from ..gate.limits import LIMITS
+from ..measure.misfit import NO_LONGER_FITS
 from ..session.mode import Mode
 from ..session.recording import Recording
 from .budget import Marked, where_set
@@ -43,6 +44,8 @@ def for_violations(
     if MOVED_CASE in names:
         again = command(item, project, f"{record_flags} --agentcost-update", all_cases=True)
         return [f"Put new cases last. Or give each an id, with pytest.param(..., id=...), and record them: {again}"]
+    if any(violation.message.startswith(NO_LONGER_FITS) for violation in violations):
+        return [f"Measure it with a new recording: {command(item, project, record_flags)}"]
     if NEEDS_RECORDING in names:
         return [
             f"Measure it with a new recording: {command(item, project, record_flags)}",

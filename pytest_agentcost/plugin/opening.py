@@ -8,7 +8,7 @@ from ..cassette import files
 from ..cassette.format import Cassette
 from ..core.errors import InputError, Violation
 from ..gate.limits import Limits
-from ..intercept import keys
+from ..intercept import deadlines, keys
 from ..measure.log import CallLog
 from ..measure.transcript import Transcript
 from ..pricing.prices import Prices
@@ -23,12 +23,14 @@ from ..session.volatility import Volatility
 from .cassettes import FoundCassette
 from .project import Project, stop
 
+_Contexts = list[AbstractContextManager[None]]
+
 
 @dataclass(frozen=True)
 class Opened:
     session: Session
     recorded_at: datetime | None
-    around_the_test: list[AbstractContextManager[None]]
+    around_the_test: _Contexts
     recording: Recording | None = None
 
 
@@ -70,7 +72,12 @@ def _replaying(
     volatility = Volatility()
     replayer = Replayer(log, settings, record_command, volatility, is_ours=cassette.ours, obstacle=obstacle)
     session = Session(Mode.REPLAY, settings, stop, log, replayer=replayer, expects_no_call=limits.get("max_steps") == 0)
-    return Opened(session, cassette.recorded_at, [volatility.randomness, replay_keys.stood_in(cassette, log.recording)])
+    around: _Contexts = [
+        volatility.randomness,
+        replay_keys.stood_in(cassette, log.recording),
+        replayer.timing.running(),
+    ]
+    return Opened(session, cassette.recorded_at, around)
 
 
 def _forwarding(project: Project, mode: Mode, test: str, found: FoundCassette, limits: Limits) -> Opened:
@@ -83,4 +90,9 @@ def _forwarding(project: Project, mode: Mode, test: str, found: FoundCassette, l
         return Opened(session, upstream.began_at, [volatility.randomness])
     files.check_writable(project.baseline_path)
     recording = Recording(upstream, test, project.cassette_dir, found.destination)
-    return Opened(session, upstream.began_at, [volatility.randomness, keys.watched(recording.note_variable)], recording)
+    around: _Contexts = [
+        volatility.randomness,
+        keys.watched(recording.note_variable),
+        deadlines.watched(upstream.note_deadline),
+    ]
+    return Opened(session, upstream.began_at, around, recording)

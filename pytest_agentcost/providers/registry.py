@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ..core import streams
+from ..core import jsonrpc, jsontext, streams
 from ..core.exchange import Exchange, host_of
 from . import anthropic, bedrock_converse, endpoints, gemini, openai_chat, openai_responses
 from .adapter import Adapter, Route
@@ -44,6 +44,11 @@ def model_route(exchange: Exchange) -> Route | None:
     return found if is_model_call else None
 
 
+def may_be_model_call(method: str, url: str, body: bytes) -> bool:
+    """MCP's older transport posts to `/messages/`, as Anthropic's clients do."""
+    return route(method, url) is not None and not (b'"jsonrpc"' in body and jsonrpc.is_message(jsontext.parse(body)))
+
+
 def endpoint_of(url: str) -> str:
     """For messages: with no query, which may hold a key."""
     return f"{host_of(url)}{endpoints.path_of(url)}"
@@ -51,7 +56,7 @@ def endpoint_of(url: str) -> str:
 
 def may_be_paid(method: str, url: str, request: object) -> bool:
     """Whether a provider may charge for a request, going by what is known before it is sent."""
-    if method != "POST":
+    if method != "POST" or jsonrpc.is_message(request):
         return False
     body = request if isinstance(request, dict) else {}
     found = route(method, url)

@@ -11,6 +11,7 @@ from ..gate.judge import Verdict
 from ..gate.summary import RunSummary, StepSummary
 from ..measure import breakdown
 from ..measure.advice import Advice, advice_for
+from ..measure.misfit import NO_LONGER_FITS
 from ..measure.run import Run, Step
 from ..measure.stale import stale
 
@@ -140,6 +141,8 @@ def result_of(
         result.under_baseline = verdict.whole and not accepting and _is_well_under(result)
     if not verdict.whole:
         _keep_only_growth(result)
+    if any(violation.message.startswith(NO_LONGER_FITS) for violation in result.violations):
+        result.causes, result.baseline = [], None  # its figures are those of no real run
     return result
 
 

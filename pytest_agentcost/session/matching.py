@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ..core import jsontext
+from ..core.exchange import host_of
 from ..core.messages import Block, Prompt
 from ..measure.call import Call
 from ..measure.conversations import conversation_keys
@@ -33,16 +34,18 @@ class Matcher:
         self._profiles: dict[Call, dict[str, frozenset[str]]] = {}
         self._quoted: dict[Call, frozenset[str]] = {}
 
-    def identical(self, digest: str, route: Route, headers: dict[str, str]) -> Call | None:
+    def identical(self, digest: str, route: Route, headers: dict[str, str], url: str = "") -> Call | None:
         same_body = self._left(self._by_digest.get((digest, route.endpoint), ()))
-        return next((call for call in same_body if call.exchange.may_have_sent(headers)), None)
+        same = [call for call in same_body if call.exchange.may_have_sent(headers)]
+        # One request may have been sent to several hosts, of which only one answered in time.
+        return min(same, key=lambda call: call.exchange.host != host_of(url), default=None)
 
-    def closest(self, prompt: Prompt, route: Route) -> Call | None:
+    def closest(self, prompt: Prompt, route: Route, url: str = "") -> Call | None:
         turns, api = self._transcript.conversations.turns(prompt), route.adapter.name
         # From the surest sign to the weakest: the whole request, the whole conversation, all its turns, its last turn.
         found = (self._unplayed_at(api, key, prompt) for key in _exact_keys(prompt, turns) + _turn_keys(turns))
         candidates = next(filter(None, found), None) or self._without_history(api, prompt, has_turns=bool(turns))
-        return self._best(prompt, candidates) if candidates else None
+        return self._best(prompt, candidates, host_of(url)) if candidates else None
 
     def _unplayed_at(self, api: str, key: Hashable, prompt: Prompt) -> list[Call]:
         found = self._shortlist(prompt, self._left(self._index.get((api, key), ())))
@@ -99,7 +102,7 @@ class Matcher:
                 found[word].append(call)
         return found
 
-    def _best(self, prompt: Prompt, candidates: list[Call]) -> Call:
+    def _best(self, prompt: Prompt, candidates: list[Call], host: str) -> Call:
         if len(candidates) == 1:
             return candidates[0]
         profile, quoted = self._profile(prompt), self._quotes(prompt)
@@ -123,6 +126,7 @@ class Matcher:
                 round(likeness, 6),
                 theirs.stream == prompt.stream,
                 theirs.model == prompt.model,
+                call.exchange.host == host,
             )
 
         return max(sorted(candidates, key=self._order.__getitem__), key=rank)

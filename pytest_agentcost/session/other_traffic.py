@@ -1,30 +1,24 @@
 """Replays the requests that are no model calls, such as a tool's."""
 
-import errno
-import select
-import socket
 from collections import defaultdict
 from collections.abc import Hashable
-from contextlib import suppress
 from functools import lru_cache
-from http.client import HTTP_PORT, HTTPS_PORT
 from urllib.parse import parse_qsl, urlsplit
 
 from ..cassette.redaction import Redactor
 from ..core import masks, volatile
-from ..core.exchange import Exchange, fingerprint, is_local
-from ..intercept.handler import Forwarding
+from ..core.exchange import Exchange, is_local
 from ..measure.log import CallLog
 from ..providers import endpoints, registry
 from . import background
+from .local_servers import is_up
 from .refusal import Refusal
-from .request_changes import changes
+from .request_changes import changes, listed
 from .tool_answers import reaches_a_model
 
 _STORED_INPUT_SLACK, _SMALL_STORED_INPUT = 1.1, 400  # in characters; growth within either is no more than drift allows
 _CLOCK_ROUNDING = 1e-3  # recorded times are rounded
-_PROBE_SECONDS = 1
-_MOST_COMPARED, _MOST_NAMED = 50, 3
+_MOST_COMPARED = 50
 
 
 class OtherTraffic:
@@ -82,7 +76,7 @@ class OtherTraffic:
         is_same_address = address(today) == address(recorded)
         if not found or (is_same_address and not reaches_a_model(recorded, self._recording)):
             return None
-        return f"{what} asks for something else: {_listed(found)}"
+        return f"{what} asks for something else: {listed(found)}"
 
     def _changes(self, today: Exchange, recorded: Exchange) -> list[str]:
         return changes(today, recorded, self._recording.exchanges)
@@ -93,20 +87,15 @@ class OtherTraffic:
             return False
         if recorded:
             # If model calls happened inside it, the server runs the agent, and a recorded answer would skip them.
-            return any(_encloses(recorded, call.exchange) for call in self._recording.calls) and _is_up(today.url)
+            return any(_encloses(recorded, call.exchange) for call in self._recording.calls) and is_up(today.url)
         if not self._is_ours:  # other recorders are often told to ignore localhost
             return True
         servers = {urlsplit(exchange.url).netloc for exchange in self._recording.exchanges}
-        return urlsplit(today.url).netloc not in servers and _is_up(today.url)
+        return urlsplit(today.url).netloc not in servers and is_up(today.url)
 
 
 def _sends_the_same(today: Exchange, recorded: Exchange) -> bool:
     return recorded.request == today.request and recorded.may_have_sent(today.request_headers)
-
-
-def _listed(found: list[str]) -> str:
-    named, rest = ", ".join(found[:_MOST_NAMED]), found[_MOST_NAMED:]
-    return f"{named} and {len(rest)} more ({fingerprint(volatile.neutral(' '.join(rest)))})" if rest else named
 
 
 def address(exchange: Exchange) -> Hashable:
@@ -145,18 +134,3 @@ def _encloses(outer: Exchange, inner: Exchange) -> bool:
         return False
     ends_first = inner.started + inner.seconds <= outer.started + outer.seconds + _CLOCK_ROUNDING
     return outer.started < inner.started and ends_first
-
-
-def _is_up(url: str) -> bool:
-    """With sockets that do not block, as this may run in an event loop. On loopback the answer comes at once."""
-    parts = urlsplit(url)
-    port = parts.port or (HTTPS_PORT if parts.scheme == "https" else HTTP_PORT)
-    with suppress(OSError), Forwarding(None):
-        for family, kind, _, _, place in socket.getaddrinfo(parts.hostname, port, type=socket.SOCK_STREAM):
-            with socket.socket(family, kind) as probe:
-                probe.setblocking(False)
-                is_under_way = probe.connect_ex(place) in (0, errno.EINPROGRESS, errno.EWOULDBLOCK)
-                is_settled = is_under_way and select.select([], [probe], [], _PROBE_SECONDS)[1]
-                if is_settled and not probe.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
-                    return True
-    return False

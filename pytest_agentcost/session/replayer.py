@@ -20,9 +20,11 @@ from ..providers import registry, request_headers
 from ..providers.adapter import Route
 from ..settings import Settings
 from .matching import Matcher
+from .mcp_traffic import McpTraffic
 from .other_traffic import OtherTraffic, address
 from .pacing import Pacing
 from .refusal import Refusal
+from .timing import Timing
 from .todays_usage import TodaysUsage
 from .volatility import Volatility
 
@@ -61,9 +63,12 @@ class Replayer:
             if route := recording.route(exchange):
                 calls[exchange] = Call(exchange, route, Reply(), recording.reader)
         playable = _without_retries(recording.exchanges)
-        self._matcher = Matcher(recording, [calls[exchange] for exchange in playable if exchange in calls])
+        model_calls = [calls[exchange] for exchange in playable if exchange in calls]
+        self._matcher = Matcher(recording, model_calls)
+        self.timing = Timing(log, model_calls)
         other = [exchange for exchange in playable if exchange not in calls]
         self._other = OtherTraffic(other, log, self._redactor, record_command, is_ours=is_ours)
+        self._mcp = McpTraffic(other, log, self.timing, record_command)
 
     def answer(self, request: Request) -> Answer | None:
         """None for a request that should reach a server which the test itself runs."""
@@ -71,16 +76,29 @@ class Replayer:
             raise Refusal(*self.obstacle)
         digest, route = digest_of(request.body), registry.route(request.method, request.url)
         headers = request_headers.kept(request.headers(), is_model_call=route is not None)
-        if route and (call := self._matcher.identical(digest, route, headers)) and not has_moved(request.url, call):
-            return self._play(call, None)
+        if (
+            route
+            and (call := self._matcher.identical(digest, route, headers, request.url))
+            and not has_moved(request.url, call)
+        ):
+            return self.timing.timed(self._play(call, None), call.exchange)
         today = self._masked(request, digest)
         today.request_headers = self._redactor.request_headers(headers)
         if route and self._log.recording.route(today) and not self._is_unreadable(today):
             return self._answer_changed_call(today, route)
+        if self._mcp.servers.reaches(today):
+            return None
+        if answer := self._mcp.answer(today, request.url):
+            return answer
         if recorded := self._other.answer_to(today):
             self._log.replayed[recorded] = None
-            return Answer(_without_waiting(recorded))
+            return self.timing.timed(Answer(_without_waiting(recorded)), recorded)
         return None
+
+    def finish(self) -> list[str]:
+        """For the verdict. Gives notes."""
+        self.timing.end()
+        return self._mcp.finish()
 
     def _masked(self, request: Request, digest: str) -> Exchange:
         """As a recording of it would be, so that masking is never a difference."""
@@ -115,14 +133,14 @@ class Replayer:
         if prompt is None:
             problem = f"is not a valid {route.adapter.name} request, so it cannot be measured"
             raise Refusal("unreadable_call", f"model call {self._next_number()} to {route.path} {problem}")
-        recorded = self._matcher.closest(prompt, route)
+        recorded = self._matcher.closest(prompt, route, today.url)
         if recorded is None:
             raise self._unrecorded(self._extra_call(prompt, today.digest))
         if recorded.prompt and recorded.prompt.stream != prompt.stream and recorded.exchange.ok:
             now, then = ("streamed", "plain") if prompt.stream else ("plain", "streamed")
             raise self._unrecorded(f"model call {self._next_number()} is now {now}, but its recorded reply is {then}")
         call, wait = self._pacing.todays_call(today, route, prompt, recorded, time.time())
-        return self._play(recorded, call)._replace(wait=wait)
+        return self.timing.timed(self._play(recorded, call)._replace(wait=wait), recorded.exchange)
 
     def _steps_played(self) -> list[Call | None]:
         """In order of arrival: today's call, where it was not the recorded one."""
@@ -174,7 +192,7 @@ def _without_retries(exchanges: list[Exchange]) -> list[Exchange]:
 
 def _is_passing_failure(exchange: Exchange) -> bool:
     """A cancellation is the client's own doing, and part of its path."""
-    return exchange.status in _RETRIED and not exchange.time_to_cancel
+    return exchange.status in _RETRIED and not exchange.was_cancelled
 
 
 def _without_waiting(exchange: Exchange) -> Exchange:

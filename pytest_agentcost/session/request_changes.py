@@ -26,7 +26,7 @@ _START_NAME = re.compile(r"since|after|from|start|begin|oldest|earliest|newer|(^
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _SPAN = re.compile(r"(\d+)-(\d+)")
 _FORM = re.compile(r"[\w.%\[\]-]+=\S*")
-_SHOWN_CHARACTERS = 40
+_SHOWN_CHARACTERS, _MOST_NAMED = 40, 3
 
 
 def changes(today: Exchange, recorded: Exchange, answers: Sequence[Exchange]) -> list[str]:
@@ -41,6 +41,11 @@ def changes(today: Exchange, recorded: Exchange, answers: Sequence[Exchange]) ->
         if old != new
         and (_names_another_thing(old, new, answers) or not _is_free(name.rpartition(".")[2], old, new, recorded))
     ]
+
+
+def listed(found: list[str]) -> str:
+    named, rest = ", ".join(found[:_MOST_NAMED]), found[_MOST_NAMED:]
+    return f"{named} and {len(rest)} more ({fingerprint(volatile.neutral(' '.join(rest)))})" if rest else named
 
 
 def _header_changes(today: Exchange, recorded: Exchange) -> list[str]:

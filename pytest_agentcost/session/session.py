@@ -99,6 +99,8 @@ class Session(Handler):
             self.upstream.finish_pending(only_model_calls=True)
         if needs_a_cassette and self.replayer and self.replayer.obstacle and not self._refusals:
             self._refusals.append(self.replayer.obstacle)
+        for note in self.replayer.finish() if self.replayer else ():
+            self._note(note)
         self._is_judged = True
         return self.run()
 
@@ -132,7 +134,7 @@ class Session(Handler):
         """Ignoring a host never hides a model call."""
         settings = self._settings
         is_listed = bool(settings.ignore_hosts) and settings.ignores(host_of(request.url))
-        return is_listed and not registry.route(request.method, request.url)
+        return is_listed and not registry.may_be_model_call(request.method, request.url, request.body)
 
     def _note(self, text: str) -> None:
         if text not in self.notes:

@@ -16,11 +16,14 @@ _WORD = re.compile(r"[^\W_]{3,}|\d+")
 _SAMPLED_BYTES = 200_000
 
 
-def reaches_a_model(exchange: Exchange, recording: Transcript) -> bool:
-    """Errs towards yes. A log line or a notification gets a mere receipt, whatever it said."""
+def reaches_a_model(exchange: Exchange, recording: Transcript, answer: bytes | None = None) -> bool:
+    """Errs towards yes. A log line or a notification gets a mere receipt, whatever it said.
+
+    `answer` is for one that did not come as the exchange's body.
+    """
     after = set(recording.exchanges[recording.exchanges.index(exchange) :])
     later = [call for call in recording.calls if call.exchange in after]
-    text = exchange.body[:_SAMPLED_BYTES].decode(errors="replace")
+    text = (answer or exchange.body)[:_SAMPLED_BYTES].decode(errors="replace")
     if not later or _is_a_receipt(text):
         return False
     words = set(_WORD.findall(_JSON_NAME.sub(" ", text).lower()))

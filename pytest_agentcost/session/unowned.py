@@ -17,7 +17,7 @@ class PaidCallWatch(Handler):
         self._on_paid_call = on_paid_call
 
     def request(self, request: Request) -> Outcome:
-        is_model_call = registry.route(request.method, request.url) is not None
+        is_model_call = registry.may_be_model_call(request.method, request.url, request.body)
         if (is_model_call or not self._settings.ignores(host_of(request.url))) and is_paid(request):
             self._on_paid_call(f"POST {registry.endpoint_of(request.url)}")
         return None

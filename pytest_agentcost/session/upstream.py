@@ -51,7 +51,7 @@ class Upstream:
         self.secrets.learn_request(request.url, headers)
         digest = digest_of(request.body) if request.body else ""
         exchange = Exchange(request.method, request.url, self._pool.read(request.body), digest, date=self.began_at)
-        is_model_call = registry.route(request.method, request.url) is not None
+        is_model_call = registry.may_be_model_call(request.method, request.url, request.body)
         exchange.request_headers = request_headers.kept(headers, is_model_call=is_model_call)
         exchange.utc_offset = None if is_model_call else utc_offset_for(exchange)
         try:
@@ -66,7 +66,13 @@ class Upstream:
         """A stream that the client left open is kept as far as it was read."""
         for pending in list(self._pending):
             if not only_model_calls or self._guard.transcript.route(pending.exchange):
-                pending.finish("" if pending.exchange.status or pending.chunks else "CancelledError")
+                was_read = (pending.exchange.status or pending.chunks) and not pending.exchange.outlasted_deadline
+                pending.finish("" if was_read else "CancelledError")
+
+    def note_deadline(self) -> None:
+        for pending in list(self._pending):
+            if not pending.exchange.is_subscription:
+                pending.exchange.outlasted_deadline = True
 
     def _finished(self, pending: PendingExchange) -> None:
         exchange = pending.exchange
