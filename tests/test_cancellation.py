@@ -27,7 +27,7 @@ def impatient(project, monkeypatch):
 
     def write(way, **knobs):
         project.knobs = knobs
-        project.budget("", f"from impatient import *\nassert {way} == knob('answers', QUICK)")
+        project.write(f"from impatient import *\n@pytest.mark.token_budget\ndef test_it():\n    assert {way} == QUICK")
 
     monkeypatch.setattr(project.provider, "respond", slowly)
     return write

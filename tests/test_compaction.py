@@ -28,7 +28,9 @@ def reading(pages):
 @pytest.fixture
 def compacting(project):
     shutil.copy(Path(__file__).parent / "project/compacting.py", project.path)
-    project.budget("max_drift=None", "from compacting import *\ncompacting_research()")
+    project.budget(
+        "max_drift=None, max_step_drift=None", "from compacting import compacting_research\ncompacting_research()"
+    )
     project.provider.script = reading(6)
     return project
 
@@ -81,7 +83,7 @@ def test_a_new_summary_is_not_given_a_steps_reply(compacting):
 
 def test_calls_around_a_conversation_are_no_summaries(project):
     project.budget(
-        "",
+        "max_step_drift=None",
         """
         for question in ("capital of France?", "capital of Peru?"):
             plan = ask(f"Plan for: {question}") if knob("plan", True) else ""

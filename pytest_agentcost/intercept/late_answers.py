@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -60,8 +61,13 @@ def as_cancellation() -> Iterator[None]:
 
 
 def wait_until(is_due: Callable[[], bool]) -> None:
-    while not is_due():
-        time.sleep(POLL_SECONDS)
+    try:
+        while not is_due():
+            time.sleep(POLL_SECONDS)
+    except Abandoned:
+        # Python's own hook ignores a thread's SystemExit, but pytest's would warn of it.
+        vars(threading.current_thread())["_invoke_excepthook"] = lambda thread: None
+        raise
 
 
 async def pause(seconds: float) -> None:

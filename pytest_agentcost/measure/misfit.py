@@ -17,8 +17,7 @@ def misfit(run: Run) -> str | None:
 
 
 def _problems(run: Run) -> Iterator[str]:
-    today = {call.billed.exchange: call for call in run.calls}
-    played = [today[exchange] for exchange in run.log.replayed if exchange in today]  # in order of arrival
+    played = _in_order_of_arrival(run)
     if not any(call.recorded for call in played) and len(played) in (0, len(run.log.recording.calls)):
         return
     recorded = summaries(run.transcript)
@@ -27,6 +26,11 @@ def _problems(run: Run) -> Iterator[str]:
             yield f"model call {number} {kinds}"
         if moved := _moved_summary(call.billed, played[: number - 1], recorded):
             yield f"at model call {number}, {moved}"
+
+
+def _in_order_of_arrival(run: Run) -> list[Call]:
+    today = {call.billed.exchange: call for call in run.calls}
+    return [today[exchange] for exchange in run.log.replayed if exchange in today]
 
 
 def _moved_summary(call: Call, earlier: list[Call], recorded: list[Summary]) -> str | None:
@@ -62,12 +66,18 @@ def _asks_for_a_summary(call: Call, later: list[Call], recorded: list[Summary], 
 
 
 def _drops_the_history(call: Call, later: list[Call], run: Run) -> bool:
-    """Whether the next step lacks this call's reply, though this call itself was sent the earlier ones."""
+    """Whether the next step lacks this call's reply, in a conversation that had kept its history until then."""
     turns = run.transcript.conversations.turns
     following = next((other for other in later if run.transcript.parent(other) is call.billed), None)
-    if not (following and following.prompt and following.billed.prompt and call.prompt and turns(call.prompt)):
+    if not (following and following.prompt and following.billed.prompt and _had_history(call, run)):
         return False
     return set(turns(following.billed.prompt)[-1:]).isdisjoint(turns(following.prompt))
+
+
+def _had_history(call: Call, run: Run) -> bool:
+    """It may be sent as pasted text, so the step before counts too."""
+    steps = (step for step in run.calls if step is call or step.billed is run.transcript.parent(call))
+    return any(step.prompt and run.transcript.conversations.turns(step.prompt) for step in steps)
 
 
 def _cannot_use_its_reply(call: Call) -> bool:

@@ -49,18 +49,24 @@ class _Finder:
         return found
 
     def _summary_at(self, at: int, earlier: list[Summary]) -> Summary | None:
-        call, later = self._calls[at], self._calls[at + 1 : at + 1 + _NEARBY_CALLS]
-        after = next((other for other in later if self._quotes(self._own_text(other), call)), None)
+        call, after = self._calls[at], self._first_to_quote(at)
         if after is None or self._is_plain_step(call, after):
             return None
-        # What an earlier summary replaced is no longer the end of this conversation.
-        replaced = {step for old in earlier if self._quotes(self._text(call), old.call) for step in old.before}
-        steps = self._calls[max(0, at - _NEARBY_CALLS) : at]
-        passed = {*replaced, *map(self._recording.parent, steps), *(old.call for old in earlier)}
-        ends = [step for step in steps if step not in passed and self._resumes(after, step)]
+        ends = [step for step in self._open_ends(at, earlier) if self._resumes(after, step)]
         carried = {step: self._carried(call, step) for step in ends}
         most = max(carried.values(), default=0)
         return Summary([step for step in ends if carried[step] == most], call, after) if most else None
+
+    def _first_to_quote(self, at: int) -> Call | None:
+        later = self._calls[at + 1 : at + 1 + _NEARBY_CALLS]
+        return next((other for other in later if self._quotes(self._own_text(other), self._calls[at])), None)
+
+    def _open_ends(self, at: int, earlier: list[Summary]) -> list[Call]:
+        """The recent steps that no later one, and no earlier summary, has carried on from."""
+        text, steps = self._text(self._calls[at]), self._calls[max(0, at - _NEARBY_CALLS) : at]
+        replaced = {step for old in earlier if self._quotes(text, old.call) for step in old.before}
+        passed = {*replaced, *map(self._recording.parent, steps), *(old.call for old in earlier)}
+        return [step for step in steps if step not in passed]
 
     def _is_plain_step(self, call: Call, after: Call) -> bool:
         """Its question stays in the history beside its reply, which a request for a summary does not."""
@@ -70,10 +76,9 @@ class _Finder:
 
     def _resumes(self, after: Call, step: Call) -> bool:
         """The same agent, with less history than it would have had. A lone question and answer is no history."""
-        has_history = bool(self._turns(step) or step.reply.tool_calls)
-        is_shorter = not set(self._turns(step)[:1]) & set(self._turns(after)) or len(self._turns(after)) <= len(
-            self._turns(step)
-        )
+        turns = self._turns(step)
+        has_history = bool(turns or step.reply.tool_calls)
+        is_shorter = len(self._turns(after)) <= len(turns) or set(turns[:1]).isdisjoint(self._turns(after))
         return has_history and is_shorter and overlap(self._instructions(after), self._instructions(step)) >= ALIKE
 
     def _carried(self, call: Call, step: Call) -> int:
@@ -83,9 +88,8 @@ class _Finder:
         return pasted + (self._recording.parent(call) is step)
 
     def _quotes(self, text: str, call: Call) -> bool:
-        phrases = [
-            phrase for block in call.reply.blocks if block.source == "assistant" for phrase in self._phrases(block)
-        ]
+        written = (block for block in call.reply.blocks if block.source == "assistant")
+        phrases = [phrase for block in written for phrase in self._phrases(block)]
         return bool(phrases) and sum(phrase in text for phrase in phrases) >= len(phrases) * ALIKE
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from http import HTTPStatus
 from urllib.parse import urljoin, urlsplit
 
@@ -29,22 +30,34 @@ class McpRecording:
     def __init__(self, exchanges: list[Exchange]) -> None:
         exchanges = sorted(exchanges, key=lambda exchange: exchange.started or 0)
         posts = [exchange for exchange in exchanges if jsonrpc.is_mcp(exchange.request)]
-        gets = [exchange for exchange in exchanges if posts and exchange.method == "GET" and exchange.ok]
-        self.streams = [exchange for exchange in gets if jsonrpc.endpoint_in(exchange.body)]  # the older transport's
+        gets = _answered_gets(exchanges) if posts else []
+        self.streams = [get for get in gets if jsonrpc.endpoint_in(get.body)]  # the older transport's
         self.places = {place_of(exchange.url) for exchange in (*posts, *self.streams)}
         self.local_servers = {urlsplit(exchange.url).netloc for exchange in posts if is_local(exchange.host)}
-        self.listeners = [get for get in gets if place_of(get.url) in self.places and get not in self.streams]
-        self._unclaimed = {stream: list(_answers_on(stream)) for stream in self.streams}
-        self._calls: dict[Hashable, list[McpCall]] = defaultdict(list)
-        for exchange in exchanges:
-            request = exchange.request
-            if isinstance(request, dict) and jsonrpc.is_request(request) and place_of(exchange.url) in self.places:
-                self._calls[_key(exchange.url, request)].append(self._call(exchange, request))
+        self._exchanges = exchanges
+
+    def listeners_at(self, place: str) -> list[Exchange]:
+        """The streams on which a server sent something unasked."""
+        gets = (get for get in _answered_gets(self._exchanges) if place_of(get.url) == place)
+        return [get for get in gets if jsonrpc.messages_in(get.body)]
 
     def calls_like(self, url: str, request: Message) -> list[McpCall]:
         """Without the redirects and the demands to sign in that the client got past, so that it needs no login."""
         calls = self._calls.get(_key(url, request), [])
         return [call for call in calls if not _is_a_detour(call.exchange)] or calls
+
+    @cached_property
+    def _calls(self) -> dict[Hashable, list[McpCall]]:
+        calls: dict[Hashable, list[McpCall]] = defaultdict(list)
+        for exchange in self._exchanges:
+            request = exchange.request
+            if isinstance(request, dict) and jsonrpc.is_request(request) and place_of(exchange.url) in self.places:
+                calls[_key(exchange.url, request)].append(self._call(exchange, request))
+        return calls
+
+    @cached_property
+    def _unclaimed(self) -> dict[Exchange, list[list[Message]]]:
+        return {stream: list(_answers_on(stream)) for stream in self.streams}
 
     def _call(self, exchange: Exchange, request: Message) -> McpCall:
         if messages := jsonrpc.messages_in(exchange.body):
@@ -72,6 +85,10 @@ def comparable(exchange: Exchange, request: Message) -> Exchange:
     is_older_transport = "session" in urlsplit(exchange.url).query.lower()
     query = "" if is_older_transport else urlsplit(exchange.url).query
     return replace(exchange, url=f"/?{query}", request=params, request_headers=None)
+
+
+def _answered_gets(exchanges: list[Exchange]) -> list[Exchange]:
+    return [exchange for exchange in exchanges if exchange.method == "GET" and exchange.ok]
 
 
 def _key(url: str, request: Message) -> Hashable:

@@ -7,11 +7,10 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from ..core import jsonrpc, jsontext
-from ..core.exchange import Exchange
+from ..core.exchange import Exchange, is_local
 from ..core.jsonrpc import Message
 from ..intercept.handler import Answer
 from ..intercept.late_answers import OpenStream
-from ..measure.call import Call
 from ..measure.log import CallLog
 from ..measure.misfit import NO_LONGER_FITS
 from .mcp_feed import Feed
@@ -37,6 +36,7 @@ class McpTraffic:
         self._recording = McpRecording(exchanges)
         self.servers = LocalMcpServers(self._recording, log.recording.exchanges)
         self._feeds: list[Feed] = []
+        self._local_tools: list[McpCall] = []
 
     def answer(self, today: Exchange, unmasked_url: str) -> Answer | None:
         """None for a request that is not for a recorded MCP server."""
@@ -52,19 +52,27 @@ class McpTraffic:
     def finish(self) -> list[str]:
         """Notes on the local servers that were down."""
         places = list(dict.fromkeys(self.servers.replayed.values()))
-        if places and any(call.exchange not in self._log.replayed for call in self._calls_within_tools()):
+        if places and self._skips_model_calls():
             problem = f"the MCP server at {places[0]} is not up, so the model calls that its tools made are skipped"
             self._log.beyond_replay.append(NO_LONGER_FITS + problem)
         return [f"the MCP server at {place} was not reached, so its recorded answers were used" for place in places]
 
-    def _calls_within_tools(self) -> list[Call]:
-        """On the older transport a tool may be at work until the client's next step, which carries on from its last."""
-        recording, played = self._log.recording, self._log.replayed
-        starts = [exchange.started or 0 for exchange in played if _is_tool_call(exchange)]
-        last_step = max((call.exchange.started or 0 for call in recording.calls if call.exchange in played), default=0)
-        last_tool = max((exchange.ended for exchange in played if jsonrpc.is_mcp(exchange.request)), default=0)
-        first, last = min(starts, default=float("inf")), max(last_step, last_tool)
-        return [call for call in recording.calls if first < (call.exchange.started or 0) < last]
+    def _skips_model_calls(self) -> bool:
+        """Whether a tool that was answered from the cassette called a model when it ran in this process."""
+        log = self._log
+        skipped = [call.exchange.started or 0 for call in log.recording.calls if call.exchange not in log.replayed]
+        return any(
+            (tool.exchange.started or 0) < start < self._answered_by(tool)
+            for tool in self._local_tools
+            for start in skipped
+        )
+
+    def _answered_by(self, tool: McpCall) -> float:
+        """The older transport's answers have no time of their own, but come before whatever the client does next."""
+        if tool.stream is None:
+            return tool.exchange.ended
+        starts = (exchange.started or 0 for exchange in self._log.replayed)
+        return min((start for start in starts if start > tool.exchange.ended), default=tool.stream.ended)
 
     def _open_stream(self, today: Exchange) -> Answer:
         place, recording = place_of(today.url), self._recording
@@ -74,11 +82,11 @@ class McpTraffic:
             path = urlsplit(jsonrpc.endpoint_in(streams[0].body)).path
             opening = f"event: endpoint\ndata: {path}?session_id=replay-{len(self._feeds)}\n\n"
             return self._fed(streams[0], Feed(opening.encode(), is_endless=True))
-        for listener in recording.listeners:
-            messages = jsonrpc.messages_in(listener.body)
-            if messages and place_of(listener.url) == place and listener not in self._log.replayed:
+        for listener in recording.listeners_at(place):
+            if listener not in self._log.replayed:
                 self._log.replayed[listener] = None
-                (feed := Feed(is_endless=True)).add(messages)
+                feed = Feed(is_endless=True)
+                feed.add(jsonrpc.messages_in(listener.body))
                 return self._fed(listener, feed)
         return _bare(today, HTTPStatus.METHOD_NOT_ALLOWED)  # how a server says that it has nothing to announce
 
@@ -88,6 +96,11 @@ class McpTraffic:
                 feed.hear(message)
             return _bare(today, HTTPStatus.ACCEPTED)
         call = self._recorded_call(today, message)
+        if is_local(today.host) and message["method"] == "tools/call":
+            self._local_tools.append(call)
+        return self._played(call, today, message, session)
+
+    def _played(self, call: McpCall, today: Exchange, message: Message, session: Feed | None) -> Answer:
         messages = [_renumbered(sent, call.request, message) for sent in call.messages]
         if session and call.exchange.ok:
             self._fill(session, call, message, messages)
@@ -131,9 +144,7 @@ class McpTraffic:
     def _fill(self, feed: Feed, call: McpCall, request: Message, messages: list[Message]) -> None:
         feed.add(messages)
         if not (call.is_answered or request["method"].startswith("subscriptions/")):
-            problem = (
-                f"{_described(call.exchange, request)} got no answer when recorded, and the client now waits longer"
-            )
+            problem = f"{_described(call.exchange, request)} got no answer when recorded, and is now awaited"
             on_outwaited = partial(self._log.beyond_replay.append, NO_LONGER_FITS + problem)
             feed.leave_unanswered(request["id"], (call.stream or call.exchange).longest_wait, on_outwaited)
 
@@ -168,10 +179,6 @@ def _renumbered(message: Message, recorded: Message, today: Message) -> Message:
 def _progress_token(request: Message) -> object:
     meta = jsonrpc.params_of(request).get("_meta")
     return meta.get("progressToken") if isinstance(meta, dict) else None
-
-
-def _is_tool_call(exchange: Exchange) -> bool:
-    return isinstance(exchange.request, dict) and exchange.request.get("method") == "tools/call"
 
 
 def _described(exchange: Exchange, request: Message) -> str:

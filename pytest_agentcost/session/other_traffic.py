@@ -74,7 +74,7 @@ class OtherTraffic:
             return None if self._recording.is_unmetered(today.url) else _growth(what, today, recorded)
         found = [] if today.url == recorded.url and _sends_the_same(today, recorded) else self._changes(today, recorded)
         is_same_address = address(today) == address(recorded)
-        if not found or (is_same_address and not reaches_a_model(recorded, self._recording)):
+        if not found or (is_same_address and not reaches_a_model(recorded, self._recording, recorded.body)):
             return None
         return f"{what} asks for something else: {listed(found)}"
 

@@ -76,19 +76,19 @@ class Replayer:
             raise Refusal(*self.obstacle)
         digest, route = digest_of(request.body), registry.route(request.method, request.url)
         headers = request_headers.kept(request.headers(), is_model_call=route is not None)
-        if (
-            route
-            and (call := self._matcher.identical(digest, route, headers, request.url))
-            and not has_moved(request.url, call)
-        ):
+        call = self._matcher.identical(digest, route, headers, request.url) if route else None
+        if call and not has_moved(request.url, call):
             return self.timing.timed(self._play(call, None), call.exchange)
         today = self._masked(request, digest)
         today.request_headers = self._redactor.request_headers(headers)
         if route and self._log.recording.route(today) and not self._is_unreadable(today):
             return self._answer_changed_call(today, route)
+        return self._answer_other(today, request.url)
+
+    def _answer_other(self, today: Exchange, unmasked_url: str) -> Answer | None:
         if self._mcp.servers.reaches(today):
             return None
-        if answer := self._mcp.answer(today, request.url):
+        if answer := self._mcp.answer(today, unmasked_url):
             return answer
         if recorded := self._other.answer_to(today):
             self._log.replayed[recorded] = None
@@ -185,7 +185,7 @@ def _without_retries(exchanges: list[Exchange]) -> list[Exchange]:
         succeeded = later.setdefault((exchange.method, exchange.url), [])
         if exchange.ok:
             succeeded.append(exchange.request)
-        elif _is_passing_failure(exchange) and exchange.request in succeeded:
+        elif _is_passing_failure(exchange) and exchange.request in succeeded and not _fell_back(exchange, exchanges):
             dropped.add(exchange)
     return [exchange for exchange in exchanges if exchange not in dropped]
 
@@ -193,6 +193,15 @@ def _without_retries(exchanges: list[Exchange]) -> list[Exchange]:
 def _is_passing_failure(exchange: Exchange) -> bool:
     """A cancellation is the client's own doing, and part of its path."""
     return exchange.status in _RETRIED and not exchange.was_cancelled
+
+
+def _fell_back(failed: Exchange, exchanges: list[Exchange]) -> bool:
+    """Whether a client that timed out sent something else before it tried again, which is part of its path."""
+    if not failed.timed_out:
+        return False
+    later = (exchange for exchange in exchanges if (exchange.started or 0) > (failed.started or 0))
+    following = min(later, key=lambda exchange: exchange.started or 0, default=failed)
+    return (following.url, following.request) != (failed.url, failed.request)
 
 
 def _without_waiting(exchange: Exchange) -> Exchange:

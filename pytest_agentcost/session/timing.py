@@ -80,13 +80,11 @@ class Timing:
             self._note_longer_wait(recorded)
 
     def _note_longer_wait(self, recorded: Exchange) -> None:
-        call = self._calls.get(recorded)
-        what = (
-            f"a call to {call.requested_model}" if call else f"{recorded.method} {registry.endpoint_of(recorded.url)}"
-        )
-        self._log.beyond_replay.append(
-            f"{NO_LONGER_FITS}the client gave up on {what} when recorded, and now waits longer"
-        )
+        what = f"{recorded.method} {registry.endpoint_of(recorded.url)}"
+        if call := self._calls.get(recorded):
+            what = f"a call to {call.requested_model}"
+        problem = f"the client gave up on {what} when recorded, and now waits longer"
+        self._log.beyond_replay.append(NO_LONGER_FITS + problem)
 
     def _is_due(self, recorded: Exchange) -> bool:
         is_due = self._is_over or (self._is_past_its_deadline(recorded) and self._has_run_its_race(recorded))

@@ -16,14 +16,11 @@ _WORD = re.compile(r"[^\W_]{3,}|\d+")
 _SAMPLED_BYTES = 200_000
 
 
-def reaches_a_model(exchange: Exchange, recording: Transcript, answer: bytes | None = None) -> bool:
-    """Errs towards yes. A log line or a notification gets a mere receipt, whatever it said.
-
-    `answer` is for one that did not come as the exchange's body.
-    """
+def reaches_a_model(exchange: Exchange, recording: Transcript, answer: bytes) -> bool:
+    """Errs towards yes. A log line or a notification gets a mere receipt, whatever it said."""
     after = set(recording.exchanges[recording.exchanges.index(exchange) :])
     later = [call for call in recording.calls if call.exchange in after]
-    text = (answer or exchange.body)[:_SAMPLED_BYTES].decode(errors="replace")
+    text = answer[:_SAMPLED_BYTES].decode(errors="replace")
     if not later or _is_a_receipt(text):
         return False
     words = set(_WORD.findall(_JSON_NAME.sub(" ", text).lower()))

@@ -16,10 +16,12 @@ def is_due(talk, reply):
 
 def summary_of(talk, client):
     request, ask = talk.request(), {"role": "user", "content": ASK}
+    pasted = [{"role": "user", "content": f"{json.dumps(talk.history)}\n{ASK}"}]
     if knob("style") == "same request":
         request["messages"] = [*talk.history, ask]
+    elif knob("style") == "same agent":
+        request["messages"] = pasted
     else:
-        pasted = [{"role": "user", "content": f"{json.dumps(talk.history)}\n{ASK}"}]
         messages = [*talk.history, ask] if knob("style") == "as messages" else pasted
         request = {"model": request["model"], "max_tokens": 500, "system": "You summarise.", "messages": messages}
     return "".join(part.text for part in client.messages.create(**request).content if part.type == "text")
