@@ -95,3 +95,26 @@ def test_calls_around_a_conversation_are_no_summaries(project):
     project.run(plan=False).passes()
     project.run(cap=2).passes()
     project.run(keep_turns=1).passes()
+
+
+@pytest.fixture
+def chatting(compacting):
+    compacting.budget("max_drift=None, max_step_drift=None", "from compacting import chat\nchat()")
+    replies = itertools.count()
+    compacting.provider.script = lambda ask: Answer(prose(60, next(replies)))
+    return compacting
+
+
+def test_a_chat_whose_summary_is_its_only_instruction(chatting):
+    chatting.knobs = {"over_messages": 4}
+    chatting.record().passes()
+    chatting.run(question_words=30).passes()
+    shows_no_saving(chatting.run(over_messages=2).fails(NO_FIT))
+    shows_no_saving(chatting.run(over_messages=6).fails(NO_FIT))
+
+
+def test_a_chat_may_be_shorter_trimmed_or_reworded(chatting):
+    chatting.knobs = {"judged": True, "turns": 4}
+    chatting.record().passes()
+    chatting.run(turns=2).passes()
+    chatting.run(window=1, topic="another").passes()

@@ -1,7 +1,8 @@
 """Whether a replay has gone another way than its recording, so that its figures are those of no real run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from ..core.messages import Prompt
 from .call import Call
 from .run import Run
 from .summaries import ALIKE, Summary, closing_of, instructions_of, overlap, summaries
@@ -89,9 +90,12 @@ def _offers_tools(call: Call) -> bool:
 
 
 def _is_more_like(call: Call, others: list[Call]) -> bool:
-    """Than the call whose reply it got, and not by a hair."""
-    return max(_likeness(call, other) for other in others) >= _likeness(call, call.billed) + ALIKE
+    """Than the call whose reply it got, and not by a hair: in how it ends, or in that and its instructions together."""
+    return any(
+        max(_likeness(call, other, parts) for other in others) >= _likeness(call, call.billed, parts) + ALIKE
+        for parts in ([closing_of], [closing_of, instructions_of])
+    )
 
 
-def _likeness(one: Call, other: Call) -> float:
-    return sum(overlap(part(one.prompt), part(other.prompt)) for part in (instructions_of, closing_of))
+def _likeness(one: Call, other: Call, parts: Sequence[Callable[[Prompt | None], frozenset[str]]]) -> float:
+    return sum(overlap(part(one.prompt), part(other.prompt)) for part in parts)

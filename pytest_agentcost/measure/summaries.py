@@ -15,6 +15,7 @@ _ESCAPE = re.compile(r"\\[nrt]")  # history is often pasted as JSON, or as a rep
 _PHRASE_WORDS, _PHRASES_SAMPLED = 6, 8
 _SHORTEST_PHRASE = 12  # characters; anything shorter occurs by chance
 _SAMPLED_CHARACTERS = 2000
+_HEADING_WORDS = 15  # with which a summary is introduced
 _NEARBY_CALLS = 32  # how far from a summary its conversation is looked for
 ALIKE = 0.5  # share of words that two versions of one text have in common
 
@@ -52,7 +53,15 @@ class _Finder:
         call, after = self._calls[at], self._first_to_quote(at)
         if after is None or self._is_plain_step(call, after):
             return None
-        ends = [step for step in self._open_ends(at, earlier) if self._resumes(after, step)]
+        written = [call, *(old.call for old in earlier)]
+        ends = [
+            step
+            for step in self._open_ends(at, earlier)
+            if self._has_less_history(after, step) and self._is_same_agent(after, step, written)
+        ]
+        return self._summary_of(ends, call, after)
+
+    def _summary_of(self, ends: list[Call], call: Call, after: Call) -> Summary | None:
         carried = {step: self._carried(call, step) for step in ends}
         most = max(carried.values(), default=0)
         return Summary([step for step in ends if carried[step] == most], call, after) if most else None
@@ -74,12 +83,21 @@ class _Finder:
             return False
         return not closing_of(call.prompt) or _blocks(call)[-1].key in {block.key for block in _blocks(after)}
 
-    def _resumes(self, after: Call, step: Call) -> bool:
-        """The same agent, with less history than it would have had. A lone question and answer is no history."""
+    def _has_less_history(self, after: Call, step: Call) -> bool:
+        """Than it would have had as the next step. A lone question and answer is no history."""
         turns = self._turns(step)
         has_history = bool(turns or step.reply.tool_calls)
         is_shorter = len(self._turns(after)) <= len(turns) or set(turns[:1]).isdisjoint(self._turns(after))
-        return has_history and is_shorter and overlap(self._instructions(after), self._instructions(step)) >= ALIKE
+        return has_history and is_shorter
+
+    def _is_same_agent(self, after: Call, step: Call, written: list[Call]) -> bool:
+        """Summaries are often put among the instructions, of which there may be no others."""
+        summarised = _flattened(block for call in written for block in call.reply.blocks).split()
+        now, then = self._instructions(after).difference(summarised), self._instructions(step).difference(summarised)
+        if then and overlap(now, then) >= ALIKE:
+            return True
+        goes_on = bool(self._turns(after)) or after in map(self._recording.parent, self._calls)
+        return goes_on and len(now ^ then) <= _HEADING_WORDS
 
     def _carried(self, call: Call, step: Call) -> int:
         """How much of a step's conversation a call was sent, as messages or as text."""

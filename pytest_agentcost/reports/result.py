@@ -215,5 +215,5 @@ def _is_well_under(result: RunResult) -> bool:
 def _keep_only_growth(result: RunResult) -> None:
     """What a run that was cut short did not send is no saving."""
     result.causes = [cause for cause in result.causes if (cause.tokens or 0) > 0]
-    if not result.causes:
+    if not result.causes or result.token_change < 0:
         result.baseline = None

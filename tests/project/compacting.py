@@ -3,7 +3,7 @@
 import json
 
 import anthropic
-from agent import Conversation, knob
+from agent import Conversation, knob, prose
 
 ASK = "Summarise our work so far, so that it can be carried on from your summary alone."
 
@@ -38,3 +38,22 @@ def compacting_research():
                 opening = f"{talk.question}\n<summary>{summary_of(talk, client)}</summary>"
                 kept = talk.history[len(talk.history) - 2 * knob("kept_turns", 0) :]
                 talk.history = [{"role": "user", "content": opening}, *kept]
+
+
+def chat():
+    """With no instructions but its summary, and a second opinion on a summary of it all at the end."""
+    history, system = [], {}
+    with anthropic.Anthropic() as client:
+
+        def reply_to(text, messages, **system):
+            messages = [*messages, {"role": "user", "content": text}]
+            reply = client.messages.create(model="claude-sonnet-4-6", max_tokens=500, messages=messages, **system)
+            return [*messages, {"role": "assistant", "content": reply.content[0].text}]
+
+        for turn in range(knob("turns", 7)):
+            question = prose(knob("question_words", 20), f"{turn}{knob('topic', '')}")
+            history = reply_to(question, history[-2 * knob("window", 100) :], **system)
+            if len(history) > knob("over_messages", 1000):
+                system, history = {"system": f"Said so far: {reply_to(ASK, history)[-1]['content']}"}, []
+        if knob("judged"):
+            reply_to(f"Is this polite? {reply_to(ASK, history)[-1]['content']}", [])
