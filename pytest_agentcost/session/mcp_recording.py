@@ -20,6 +20,14 @@ class McpCall:
     request: Message
     messages: list[Message]  # what the server sent on its account; the last is the response, if one came
     stream: Exchange | None = None  # that carried them, on the older transport
+    was_cancelled: bool = False
+
+    @property
+    def is_streamed(self) -> bool:
+        """Whether to replay it on an event stream, which can also stay open with no answer."""
+        return self.exchange.ok and (
+            self.was_cancelled or "event-stream" in self.exchange.headers.get("content-type", "")
+        )
 
     @property
     def is_answered(self) -> bool:
@@ -49,10 +57,15 @@ class McpRecording:
     @cached_property
     def _calls(self) -> dict[Hashable, list[McpCall]]:
         calls: dict[Hashable, list[McpCall]] = defaultdict(list)
+        notices = [exchange for exchange in self._exchanges if _cancelled_id(exchange) is not None]
         for exchange in self._exchanges:
             request = exchange.request
             if isinstance(request, dict) and jsonrpc.is_request(request) and place_of(exchange.url) in self.places:
-                calls[_key(exchange.url, request)].append(self._call(exchange, request))
+                call = self._call(exchange, request)
+                if any(_cancels(notice, call) for notice in notices):  # its response came too late to be heard
+                    call.was_cancelled = True
+                    call.messages = [message for message in call.messages if not jsonrpc.is_response(message)]
+                calls[_key(exchange.url, request)].append(call)
         return calls
 
     @cached_property
@@ -109,6 +122,17 @@ def _was_posted_for(post: Exchange, stream: Exchange) -> bool:
     endpoint = urljoin(stream.url, jsonrpc.endpoint_in(stream.body))
     was_open = post.started is None or (stream.started or 0) <= post.started <= stream.ended
     return was_open and masks.without_sizes(endpoint) == masks.without_sizes(post.url)
+
+
+def _cancelled_id(exchange: Exchange) -> object:
+    notice = exchange.request if isinstance(exchange.request, dict) else {}
+    return jsonrpc.params_of(notice).get("requestId") if notice.get("method") == "notifications/cancelled" else None
+
+
+def _cancels(notice: Exchange, call: McpCall) -> bool:
+    """Each session numbers its requests afresh, so the notice must also come while this one was open."""
+    was_open = (call.exchange.started or 0) <= (notice.started or 0) <= (call.stream or call.exchange).ended
+    return was_open and notice.url == call.exchange.url and _cancelled_id(notice) == call.request["id"]
 
 
 def _is_a_detour(exchange: Exchange) -> bool:

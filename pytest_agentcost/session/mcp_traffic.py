@@ -105,7 +105,7 @@ class McpTraffic:
         if session and call.exchange.ok:
             self._fill(session, call, message, messages)
             return _bare(today, HTTPStatus.ACCEPTED)
-        if call.exchange.ok and "event-stream" in call.exchange.headers.get("content-type", ""):
+        if call.is_streamed:
             feed = Feed(is_endless=message["method"].startswith("subscriptions/"))
             self._fill(feed, call, message, messages)
             return self._fed(replace(call.exchange, body=b"".join(map(jsonrpc.as_event, messages))), feed)

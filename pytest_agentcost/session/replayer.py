@@ -185,14 +185,14 @@ def _without_retries(exchanges: list[Exchange]) -> list[Exchange]:
         succeeded = later.setdefault((exchange.method, exchange.url), [])
         if exchange.ok:
             succeeded.append(exchange.request)
-        elif _is_passing_failure(exchange) and exchange.request in succeeded and not _fell_back(exchange, exchanges):
+        elif exchange.request in succeeded and _is_passing_failure(exchange, exchanges):
             dropped.add(exchange)
     return [exchange for exchange in exchanges if exchange not in dropped]
 
 
-def _is_passing_failure(exchange: Exchange) -> bool:
+def _is_passing_failure(exchange: Exchange, exchanges: list[Exchange]) -> bool:
     """A cancellation is the client's own doing, and part of its path."""
-    return exchange.status in _RETRIED and not exchange.was_cancelled
+    return exchange.status in _RETRIED and not (exchange.was_cancelled or _fell_back(exchange, exchanges))
 
 
 def _fell_back(failed: Exchange, exchanges: list[Exchange]) -> bool:

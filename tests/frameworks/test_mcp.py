@@ -85,3 +85,38 @@ def test_an_ignored_host_is_left_alone(served):
     served.record().passes()
     assert "jsonrpc" not in served.cassette.read_text()
     served.run().passes()
+
+
+def test_a_tool_call_that_was_given_up_on(served, monkeypatch):
+    monkeypatch.setattr("pytest_agentcost.core.exchange._WAIT_SLACK", 0.3)
+    served.knobs["tool_seconds"] = 5
+    served.record(deadline=0.2).passes()
+    as_if_remote(served)
+    served.run(deadline=0.2).passes()
+    assert "needs_recording" in served.run(deadline=None).fails().limits
+
+
+def test_the_older_transport_over_aiohttp(project):
+    shutil.copy(Path(__file__).parents[1] / "project/mcp_agent.py", project.path)
+    project.knobs = {"transport": "sse"}
+    project.write("""
+        import aiohttp
+        from mcp_agent import serving
+
+        async def ping(address):
+            async with aiohttp.ClientSession(address) as session, session.get("/sse") as stream:
+                async def data():
+                    while not (line := await stream.content.readline()).startswith(b"data:"):
+                        assert line
+                    return line[5:].strip().decode()
+
+                await session.post(await data(), json={"jsonrpc": "2.0", "id": knob("id"), "method": "ping"})
+                return await data()
+
+        @pytest.mark.token_budget(max_steps=0)
+        def test_it():
+            with serving() as address:
+                assert f'"id":{knob("id")},' in asyncio.run(ping(address))
+    """)
+    project.record(id=1).passes()
+    project.run(id=2, server="none").passes()

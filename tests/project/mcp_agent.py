@@ -24,9 +24,12 @@ def app():
     async def scrape(url: str, context: Context, max_words: int = 100) -> str:
         """Fetch a page."""
         await context.report_progress(1, 2)
-        await asyncio.sleep(knob("tool_seconds", 0))
         page = prose(knob("page_words", max_words), url)
         return await asyncio.to_thread(ask, page) if knob("tool_asks") else page
+
+    @server.tool()
+    async def stall() -> None:
+        await asyncio.sleep(knob("tool_seconds"))
 
     if knob("transport") == "sse":
         return server.sse_app()
@@ -88,6 +91,9 @@ async def research_over_mcp(address):
     async with connected(address) as pages, anthropic.AsyncAnthropic() as model:
         for _ in range(knob("listings", 1)):
             listed = (await pages.list_tools(cache_mode="bypass")).tools
+        if knob("tool_seconds"):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(pages.call_tool("stall"), knob("deadline"))
         tools = [{"name": t.name, "description": t.description, "input_schema": t.input_schema} for t in listed]
         while True:
             reply = await model.messages.create(model="claude-sonnet-4-6", max_tokens=99, tools=tools, messages=history)
