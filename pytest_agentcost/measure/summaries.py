@@ -51,7 +51,7 @@ class _Finder:
 
     def _summary_at(self, at: int, earlier: list[Summary]) -> Summary | None:
         call, after = self._calls[at], self._first_to_quote(at)
-        if after is None or self._is_plain_step(call, after):
+        if after is None:
             return None
         written = [call, *(old.call for old in earlier)]
         ends = [
@@ -67,8 +67,11 @@ class _Finder:
         return Summary([step for step in ends if carried[step] == most], call, after) if most else None
 
     def _first_to_quote(self, at: int) -> Call | None:
-        later = self._calls[at + 1 : at + 1 + _NEARBY_CALLS]
-        return next((other for other in later if self._quotes(self._own_text(other), self._calls[at])), None)
+        """None for an ordinary step, which spares a long chat the reading of all its text."""
+        call, later = self._calls[at], self._calls[at + 1 : at + 1 + _NEARBY_CALLS]
+        if any(self._is_plain_step(call, other) for other in later):
+            return None
+        return next((other for other in later if self._quotes(self._own_text(other), call)), None)
 
     def _open_ends(self, at: int, earlier: list[Summary]) -> list[Call]:
         """The recent steps that no later one, and no earlier summary, has carried on from."""

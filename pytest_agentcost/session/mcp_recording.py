@@ -33,6 +33,11 @@ class McpCall:
     def is_answered(self) -> bool:
         return any(map(jsonrpc.is_response, self.messages))
 
+    def cancel(self) -> None:
+        """Any response came too late to be heard."""
+        self.was_cancelled = True
+        self.messages = [message for message in self.messages if not jsonrpc.is_response(message)]
+
 
 class McpRecording:
     def __init__(self, exchanges: list[Exchange]) -> None:
@@ -62,9 +67,8 @@ class McpRecording:
             request = exchange.request
             if isinstance(request, dict) and jsonrpc.is_request(request) and place_of(exchange.url) in self.places:
                 call = self._call(exchange, request)
-                if any(_cancels(notice, call) for notice in notices):  # its response came too late to be heard
-                    call.was_cancelled = True
-                    call.messages = [message for message in call.messages if not jsonrpc.is_response(message)]
+                if any(_cancels(notice, call) for notice in notices):
+                    call.cancel()
                 calls[_key(exchange.url, request)].append(call)
         return calls
 
