@@ -96,6 +96,7 @@ class Writer:
             **_present({"error": exchange.error, "estimate": exchange.estimate and Flow(exchange.estimate)}),
             **({} if exchange.volatile is None else {"volatile": Flow(exchange.volatile)}),
             **_present({"counted": FlowMap(exchange.counted or {})}),
+            **_present({"outlasted_deadline": exchange.outlasted_deadline}),
             "time": time,
         }
         return self._yaml.dump([entry])
@@ -212,6 +213,7 @@ def _read_entry(entry: dict[str, Any], parts: _Parts, recorded_at: datetime | No
         _read_request_headers(entry.get("request_headers")),
         int(entry["utc_offset"]) if "utc_offset" in entry else None,
         tuple(Scope(str(name), name not in entry.get("uncounted", ())) for name in entry.get("scopes", ())),
+        outlasted_deadline=entry.get("outlasted_deadline") is True,
     )
 
 

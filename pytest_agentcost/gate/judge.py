@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from ..core.errors import Violation
 from ..core.formatting import scope_label
 from ..measure.left_out import left_out
+from ..measure.misfit import misfit
 from ..measure.run import Run
 from . import checks
 from .accepted import not_accepted
@@ -56,6 +57,7 @@ def judge(
     finished: bool = True,
 ) -> Verdict:
     """`refusals` are what the session stopped. A run is not `finished` if its own code failed."""
+    refusals = [*_misfit(run, budget), *refusals]
     comparison, whole = _compared(run, budget, baseline), finished and not refusals
     violations = [*refusals, *_unreadable_calls(run), *_held_to(budget, comparison, whole=whole)]
     if run.made_no_call and whole and budget.needs_a_call and not violations:
@@ -114,6 +116,12 @@ def _is_only_a_doubt(violation: Violation, baseline: RunSummary | None) -> bool:
     if isinstance(violation.message, checks.Uncheckable):
         return baseline is None or violation.limit != "max_drift"
     return violation.limit == UNREADABLE_CALL or (violation.limit == NEEDS_RECORDING and baseline is None)
+
+
+def _misfit(run: Run, budget: Budget) -> list[Violation]:
+    problem = misfit(run) if budget.holds_to_recording else None
+    message = f"{problem}. Only a new recording can tell what the run costs (needs_recording)"
+    return [Violation(NEEDS_RECORDING, message)] if problem else []
 
 
 def _changes_beyond_replay(comparison: Comparison) -> list[Violation]:

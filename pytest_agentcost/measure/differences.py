@@ -7,7 +7,9 @@ from ..core.exchange import fingerprint
 from . import embedding
 from .call import Call
 from .controls import changes
+from .misfit import NO_LONGER_FITS
 from .run import Run
+from .unanswered import unanswered_changes
 
 _HELD_HISTORY = "a request now continues a conversation that the server holds, where the recorded one began afresh"
 _OTHER_HISTORY = "a request now continues another conversation that the server holds"
@@ -21,8 +23,10 @@ class Differences(NamedTuple):
 
 
 def differences(run: Run) -> Differences:
-    beyond, notes = [] if run.scope else [*run.log.beyond_replay], list[str]()
-    beyond += embedding.beyond_replay(run.embeddings, run.recorded_embeddings)
+    beyond, notes = embedding.beyond_replay(run.embeddings, run.recorded_embeddings), list[str]()
+    beyond += unanswered_changes(run)
+    if run.scope is None:
+        beyond += [change for change in run.log.beyond_replay if not change.startswith(NO_LONGER_FITS)]
     for bill in run.bills:
         for change in changes(bill.call):
             (beyond if change.needs_recording else notes).append(change.sentence)

@@ -7,7 +7,7 @@ from datetime import datetime
 from ..cassette import files
 from ..cassette.format import Cassette
 from ..core.errors import InputError, Violation
-from ..intercept import keys
+from ..intercept import deadlines, keys
 from ..measure.log import CallLog
 from ..measure.transcript import Transcript
 from ..pricing.prices import Prices
@@ -24,12 +24,14 @@ from . import next_steps
 from .project import Project, stop
 from .subjects import Subject
 
+_Contexts = list[AbstractContextManager[None]]
+
 
 @dataclass(frozen=True)
 class Opened:
     session: Session
     recorded_at: datetime | None
-    around_the_test: list[AbstractContextManager[None]]
+    around_the_test: _Contexts
     recording: Recording | None = None
 
 
@@ -66,7 +68,12 @@ def _replaying(subject: Subject, project: Project, cassette: Cassette, obstacle:
     replayer = Replayer(log, settings, command, volatility, is_ours=cassette.ours, obstacle=obstacle)
     expects_no_call = subject.marked.limits.get("max_steps") == 0
     session = _kind_of(subject)(Mode.REPLAY, settings, stop, log, replayer=replayer, expects_no_call=expects_no_call)
-    return Opened(session, cassette.recorded_at, [volatility.randomness, replay_keys.stood_in(cassette, log.recording)])
+    around: _Contexts = [
+        volatility.randomness,
+        replay_keys.stood_in(cassette, log.recording),
+        replayer.timing.running(),
+    ]
+    return Opened(session, cassette.recorded_at, around)
 
 
 def _forwarding(subject: Subject, project: Project) -> Opened:
@@ -80,7 +87,8 @@ def _forwarding(subject: Subject, project: Project) -> Opened:
         return Opened(session, upstream.began_at, [volatility.randomness])
     files.check_writable(project.baseline_path)
     recording = Recording(upstream, subject.key, project.cassette_dir, subject.found.destination)
-    return Opened(session, upstream.began_at, [volatility.randomness, keys.watched(recording.note_variable)], recording)
+    watching = [keys.watched(recording.note_variable), deadlines.watched(upstream.note_deadline)]
+    return Opened(session, upstream.began_at, [volatility.randomness, *watching], recording)
 
 
 def _kind_of(subject: Subject) -> type[Session]:

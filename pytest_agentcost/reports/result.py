@@ -12,6 +12,7 @@ from ..gate.summary import RunSummary, StepSummary
 from ..measure import breakdown
 from ..measure.advice import Advice, advice_for
 from ..measure.bill import total
+from ..measure.misfit import NO_LONGER_FITS
 from ..measure.run import Run, Step
 from ..measure.stale import stale
 
@@ -156,6 +157,9 @@ def result_of(
     if not verdict.whole:
         _keep_only_growth(result)
     result.scopes = [_scope_result(name, scope, detailed=detailed) for name, scope in verdict.scopes.items()]
+    if any(violation.message.startswith(NO_LONGER_FITS) for violation in result.violations):
+        for part in (result, *result.scopes):
+            part.causes, part.baseline = [], None  # its figures are those of no real run
     return result
 
 
@@ -242,5 +246,5 @@ def _is_well_under(result: RunResult) -> bool:
 def _keep_only_growth(result: RunResult) -> None:
     """What a run that was cut short did not send is no saving."""
     result.causes = [cause for cause in result.causes if (cause.tokens or 0) > 0]
-    if not result.causes:
+    if not result.causes or result.token_change < 0:
         result.baseline = None

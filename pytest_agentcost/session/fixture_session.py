@@ -8,7 +8,8 @@ from ..intercept import keys
 from ..intercept.handler import Outcome, Request
 from ..measure.transcript import Transcript
 from ..providers import endpoints
-from .other_traffic import address, is_up
+from .local_servers import is_up
+from .other_traffic import address
 from .session import Session, is_paid
 
 

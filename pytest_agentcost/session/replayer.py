@@ -22,9 +22,11 @@ from ..providers.embeddings import Batch
 from ..settings import Settings
 from . import scopes
 from .matching import Matcher
+from .mcp_traffic import McpTraffic
 from .other_traffic import OtherTraffic, address
 from .pacing import Pacing
 from .refusal import Refusal
+from .timing import Timing
 from .todays_usage import TodaysUsage
 from .vectors import Vectors
 from .volatility import Volatility
@@ -64,10 +66,13 @@ class Replayer:
             if route := recording.route(exchange):
                 calls[exchange] = Call(exchange, route, Reply(), recording.reader)
         playable = _without_retries(recording.exchanges)
-        self._matcher = Matcher(recording, [calls[exchange] for exchange in playable if exchange in calls])
+        model_calls = [calls[exchange] for exchange in playable if exchange in calls]
+        self._matcher = Matcher(recording, model_calls)
+        self.timing = Timing(log, model_calls)
         self._vectors = Vectors(list(recording.embeddings.values()))
         other = [exchange for exchange in playable if exchange not in calls and exchange not in recording.embeddings]
         self._other = OtherTraffic(other, log, self._redactor, record_command, is_ours=is_ours)
+        self._mcp = McpTraffic(other, log, self.timing, record_command)
 
     def answer(self, request: Request) -> Answer | None:
         """None for a request that should reach a server which the test itself runs."""
@@ -75,18 +80,31 @@ class Replayer:
             raise Refusal(*self.obstacle)
         digest, route = digest_of(request.body), registry.route(request.method, request.url)
         headers = request_headers.kept(request.headers(), is_model_call=route is not None)
-        if route and (call := self._matcher.identical(digest, route, headers)) and not has_moved(request.url, call):
-            return self._play(call, None)
+        call = self._matcher.identical(digest, route, headers, request.url) if route else None
+        if call and not has_moved(request.url, call):
+            return self.timing.timed(self._play(call, None), call.exchange)
         today = self._masked(request, digest)
         today.request_headers = self._redactor.request_headers(headers)
         if route and self._log.recording.route(today) and not self._is_unreadable(today):
             return self._answer_changed_call(today, route)
         if self._log.recording.embeddings and (batch := self._log.recording.batch(today)):
             return self._answer_embedding(today, batch)
+        return self._answer_other(today, request.url)
+
+    def _answer_other(self, today: Exchange, unmasked_url: str) -> Answer | None:
+        if self._mcp.servers.reaches(today):
+            return None
+        if answer := self._mcp.answer(today, unmasked_url):
+            return answer
         if recorded := self._other.answer_to(today):
             self._note_played(recorded, None)
-            return Answer(_without_waiting(recorded))
+            return self.timing.timed(Answer(_without_waiting(recorded)), recorded)
         return None
+
+    def finish(self) -> list[str]:
+        """For the verdict. Gives notes."""
+        self.timing.end()
+        return self._mcp.finish()
 
     def _masked(self, request: Request, digest: str) -> Exchange:
         """As a recording of it would be, so that masking is never a difference."""
@@ -135,14 +153,14 @@ class Replayer:
         if prompt is None:
             problem = f"is not a valid {route.adapter.name} request, so it cannot be measured"
             raise Refusal("unreadable_call", f"model call {self._next_number()} to {route.path} {problem}")
-        recorded = self._matcher.closest(prompt, route)
+        recorded = self._matcher.closest(prompt, route, today.url)
         if recorded is None:
             raise self._unrecorded(self._extra_call(prompt, today.digest))
         if recorded.prompt and recorded.prompt.stream != prompt.stream and recorded.exchange.ok:
             now, then = ("streamed", "plain") if prompt.stream else ("plain", "streamed")
             raise self._unrecorded(f"model call {self._next_number()} is now {now}, but its recorded reply is {then}")
         call, wait = self._pacing.todays_call(today, route, prompt, recorded, time.time())
-        return self._play(recorded, call)._replace(wait=wait)
+        return self.timing.timed(self._play(recorded, call)._replace(wait=wait), recorded.exchange)
 
     def _steps_played(self) -> list[Call | None]:
         """In order of arrival: today's call, where it was not the recorded one."""
@@ -187,14 +205,23 @@ def _without_retries(exchanges: list[Exchange]) -> list[Exchange]:
         succeeded = later.setdefault((exchange.method, exchange.url), [])
         if exchange.ok:
             succeeded.append(exchange.request)
-        elif _is_passing_failure(exchange) and exchange.request in succeeded:
+        elif exchange.request in succeeded and _is_passing_failure(exchange, exchanges):
             dropped.add(exchange)
     return [exchange for exchange in exchanges if exchange not in dropped]
 
 
-def _is_passing_failure(exchange: Exchange) -> bool:
+def _is_passing_failure(exchange: Exchange, exchanges: list[Exchange]) -> bool:
     """A cancellation is the client's own doing, and part of its path."""
-    return exchange.status in _RETRIED and not exchange.time_to_cancel
+    return exchange.status in _RETRIED and not (exchange.was_cancelled or _fell_back(exchange, exchanges))
+
+
+def _fell_back(failed: Exchange, exchanges: list[Exchange]) -> bool:
+    """Whether a client that timed out sent something else before it tried again, which is part of its path."""
+    if not failed.timed_out:
+        return False
+    later = (exchange for exchange in exchanges if (exchange.started or 0) > (failed.started or 0))
+    following = min(later, key=lambda exchange: exchange.started or 0, default=failed)
+    return (following.url, following.request) != (failed.url, failed.request)
 
 
 def _without_waiting(exchange: Exchange) -> Exchange:
