@@ -166,16 +166,15 @@ def test_teardown_may_clean_up_but_not_call_a_model(project):
     assert len(project.provider.bills) == 3
 
 
-def test_subprocesses_and_websockets_are_pointed_out(project):
+def test_websockets_are_pointed_out(project):
     body = """
-        import subprocess, sys, websockets.sync.client
+        import websockets.sync.client
         research()
-        subprocess.run([sys.executable, "-c", "pass"])
         with pytest.raises(Exception):
             websockets.sync.client.connect(os.environ["SERVER"].replace("http", "ws"))
     """
     project.budget("", body)
-    project.record().passes().says("made by the subprocess `python", "left out: a WebSocket to 127.0.0.1")
+    project.record().passes().says("left out: a WebSocket to 127.0.0.1")
 
 
 def test_background_traffic_is_never_recorded_and_never_missed(project):

@@ -10,13 +10,13 @@ import queue
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
+from contextvars import Context, ContextVar, copy_context
+from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from . import aiohttp_connections, http_connections, httpx_transports, keys, sockets, threads
-from .handler import Handler, is_forwarding
+from . import aiohttp_connections, children, http_connections, httpx_transports, keys, sockets, threads
+from .handler import Handler, Origin, is_forwarding
 from .patching import Patches
 
 
@@ -25,6 +25,7 @@ class Installation:
     handler: Handler
     leftovers: Handler
     shares_threads: bool  # its threads may go on to serve anyone, as a fixture's server does
+    origins: list[Origin] = field(default_factory=list)  # of the processes that it has started
 
     @contextmanager
     def owning_tasks(self) -> Iterator[None]:
@@ -42,6 +43,7 @@ _ONLY_KEYS = Handler()  # lets a request through, and so has its placeholder key
 _installed: list[Installation] = []
 _started: WeakKeyDictionary[Any, Installation] = WeakKeyDictionary()
 _patches: Patches | None = None
+_parent: Handler | None = None  # in a Python child, this takes the place of every other handler
 
 
 @contextmanager
@@ -56,12 +58,14 @@ def install(handler: Handler, leftovers: Handler, *, shares_threads: bool = Fals
     finally:
         _installed.remove(installation)
         installation.handler = leftovers  # what it started must not keep a whole cassette alive
+        for origin in installation.origins:
+            origin.context = Context()
         rest()
 
 
 def rest() -> None:
     """Takes the patches off, unless something still needs them."""
-    if not (_installed or keys.were_withheld() or still_running()):
+    if not (_installed or _parent or keys.were_withheld() or still_running()):
         _unpatch()
 
 
@@ -80,6 +84,8 @@ def still_running() -> dict[Any, Handler]:
 def current() -> Handler | None:
     if is_forwarding():
         return None
+    if _parent:
+        return _parent
     owner, innermost = _STARTED_UNDER.get(), _installed[-1:]
     if owner and owner not in _installed and _is_still_working_for(owner):
         return owner.leftovers
@@ -119,10 +125,39 @@ def _note_start(work: Any) -> None:
         _started[work] = owner
 
 
+class _ForChildren:
+    def owner(self) -> object:
+        return _parent or self._installation()
+
+    def origin(self, *, is_shared: bool) -> Origin:
+        owner = self._installation()
+        if owner is None or owner.shares_threads or is_shared:
+            return Origin(lambda: next((installed.handler for installed in _installed[-1:]), None), Context())
+        origin = Origin(lambda: owner.handler, copy_context())
+        owner.origins.append(origin)
+        return origin
+
+    def parent(self) -> Handler | None:
+        return _parent
+
+    def answer_to(self, parent: Handler) -> None:
+        global _parent, _patches
+        _parent, _patches = parent, _patches or _patched()
+
+    def _installation(self) -> Installation | None:
+        """A fixture's pool replaces its workers from a thread of its own, during whichever test."""
+        owner = _STARTED_UNDER.get()
+        return owner if owner and owner.shares_threads else _owner_here()
+
+
+_CHILDREN = children.Children(_ForChildren())
+
+
 def _patched() -> Patches:
     patches = Patches()
     for interceptor in (httpx_transports, http_connections, aiohttp_connections, sockets):
         interceptor.patch(patches, current)
+    _CHILDREN.patch(patches)
     threads.HandOn(_STARTED_UNDER, _owner_here, _note_start).patch(patches)
     patches.wrap(atexit, "register", _registering)
     patches.wrap(asyncio.BaseEventLoop, "create_task", _noting_tasks)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -97,13 +97,25 @@ class Handler:
     def connection(self, host: str, port: object, *, is_websocket: bool) -> None:
         """A connection that carries no request that we can read."""
 
-    def process(self, program: str) -> None:
-        """A child process is about to start."""
+    def process(self, program: str, host: str | None) -> None:
+        """A child process is going round the relay to a provider's host. With no host, it could do so unseen."""
 
 
 CurrentHandler = Callable[[], Handler | None]
 _FORWARDING: ContextVar[bool] = ContextVar("agentcost_forwarding", default=False)
 is_forwarding = _FORWARDING.get
+
+
+@dataclass(eq=False)
+class Origin:
+    """Where a child process came from."""
+
+    handler: CurrentHandler  # for its next request
+    context: Context  # to call that handler in
+
+    def ask(self, question: Callable[[Handler], _Result]) -> _Result | None:
+        handler = self.handler()
+        return self.context.copy().run(question, handler) if handler else None
 
 
 class Forwarding:

@@ -1,10 +1,8 @@
-"""Watches the ways round the HTTP clients: raw sockets, WebSockets and child processes."""
+"""Watches the ways round the HTTP clients: raw sockets and WebSockets."""
 
 import socket
-import subprocess
 from collections.abc import Callable
 from functools import partial
-from pathlib import PurePath
 from typing import Any
 
 from .callers import is_called_from
@@ -12,7 +10,6 @@ from .handler import CurrentHandler
 from .patching import Patches
 
 _WEBSOCKET_PACKAGES = ("websockets", "websocket", "httpx_ws")
-_QUIET_CALLERS = ("platform", "ctypes", "uuid", "distro")  # SDKs describe the machine with these
 _allowed: set[str] = set()  # what the hosts that a handler let through resolved to
 
 
@@ -21,7 +18,6 @@ def patch(patches: Patches, current: CurrentHandler) -> None:
     for name in ("connect", "connect_ex"):
         patches.wrap(socket.socket, name, partial(_connecting, current))
     patches.wrap(socket, "getaddrinfo", partial(_looking_up, current))
-    patches.wrap(subprocess.Popen, "__init__", partial(_starting, current))
 
 
 def _ask(current: CurrentHandler, host: Any, port: object) -> None:
@@ -49,14 +45,3 @@ def _looking_up(current: CurrentHandler, getaddrinfo: Callable[..., Any]) -> Cal
         return found
 
     return guarded
-
-
-def _starting(current: CurrentHandler, start: Callable[..., None]) -> Callable[..., None]:
-    def watched(process: object, args: Any, *rest: Any, **kwargs: Any) -> None:
-        if (handler := current()) and not is_called_from(_QUIET_CALLERS):
-            # Only the program's name: its arguments may hold secrets.
-            words = args if isinstance(args, list | tuple) else [word for word in str(args).split() if "=" not in word]
-            handler.process(PurePath(str(next(iter(words), ""))).name)
-        start(process, args, *rest, **kwargs)
-
-    return watched

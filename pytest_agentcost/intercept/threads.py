@@ -35,7 +35,7 @@ class HandOn(Generic[Value]):
         patches.on_import("multiprocessing.pool", partial(self._patch_thread_pool, patches))
 
     def _patch_thread_pool(self, patches: Patches, module: ModuleType) -> None:
-        patches.wrap(module.ThreadPool, "__init__", _for_nobody)
+        patches.wrap(module.ThreadPool, "__init__", for_nobody)
         for name in _THREAD_POOL_METHODS:
             patches.wrap(module.ThreadPool, name, partial(self._submitting, self._under_in_thread_pool))
 
@@ -73,7 +73,7 @@ class HandOn(Generic[Value]):
         def submit_job(pool: object, /, *args: Any, **kwargs: Any) -> Any:
             value = self._value_here()
             work = args[0] if args else kwargs.pop("func")
-            future = _for_nobody(submit)(pool, partial(under, value, work), *args[1:], **kwargs)
+            future = for_nobody(submit)(pool, partial(under, value, work), *args[1:], **kwargs)
             if value:
                 self._on_start(future)
             return future
@@ -98,7 +98,7 @@ class HandOn(Generic[Value]):
         return add
 
 
-def _for_nobody(start_workers: Callable[..., Any]) -> Callable[..., Any]:
+def for_nobody(start_workers: Callable[..., Any]) -> Callable[..., Any]:
     def start(*args: Any, **kwargs: Any) -> Any:
         token = _IS_STARTING_WORKERS.set(True)
         try:

@@ -15,10 +15,7 @@ from .naming import classes_of
 from .project import Project
 
 _NOT_SEEN = [
-    (
-        "Calls made through a mock transport, a subprocess, "
-        "a wider-scoped fixture or a cassette of the test's own are not seen."
-    ),
+    ("Calls made through a mock transport, a wider-scoped fixture or a cassette of the test's own are not seen."),
     "If none is expected, say so with token_budget(max_steps=0), or leave the test out with no_token_budget.",
 ]
 

@@ -86,6 +86,10 @@ def path_of(url: str) -> str:
     return re.sub("//+", "/", unquote(urlsplit(url).path)).rstrip("/")
 
 
+def is_provider_host(host: str) -> bool:
+    return bool(_PROVIDER_HOST.search(host))
+
+
 def is_embedding_path(path: str) -> bool:
     return bool(_EMBEDDING.search(path))
 

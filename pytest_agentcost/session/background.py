@@ -14,6 +14,7 @@ _TELEMETRY = re.compile(
     r"|^(POST|PATCH) https://[^/]*(smith\.langchain\.com/runs(/batch|/[-0-9a-f]{36})?$|posthog\.com(:443)?/(batch|capture|i/)"
     r"|telemetry\.crewai\.com|app\.crewai\.com/[^?]*/tracing|agno\.com/telemetry|logfire[\w-]*\.pydantic\.dev/v1/(logs|metrics)$)"
     r"|^POST \w+://[^/]*:4318/v1/(logs|metrics)$"
+    r"|^HEAD .*/api/hello$"  # Claude Code warming its connection
 )
 _TELEMETRY_VARIABLES = (
     "LANGSMITH_",

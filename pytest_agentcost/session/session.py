@@ -24,6 +24,11 @@ _NOT_RECORDED = ("cassette", "unrecorded_call")
 _AFTER_THE_VERDICT = (
     "a model call came after the test's verdict, where no budget could count it; make it in the test or its setup"
 )
+_ROUND_THE_RELAY = (
+    "the child process `{program}` was refused a connection to {host}, where its calls could be neither recorded nor "
+    "counted. Have it take its base URL from the environment, as in ANTHROPIC_BASE_URL or OPENAI_BASE_URL. "
+    "To let it through unmetered, add the host to agentcost_ignore_hosts"
+)
 
 
 class Session(Handler):
@@ -83,8 +88,12 @@ class Session(Handler):
             )
             self.refuse(Violation("network", message))
 
-    def process(self, program: str) -> None:
-        self._note(f"left out: any model calls made by the subprocess `{program}`")
+    def process(self, program: str, host: str | None) -> None:
+        if host and not self._settings.ignores(host):
+            self.refuse(Violation("network", _ROUND_THE_RELAY.format(program=program, host=host)))
+        self._note(
+            f"left out: any model calls that the child process `{program}` sends straight to {host or 'a provider'}"
+        )
 
     def run(self) -> Run:
         """The steps so far."""

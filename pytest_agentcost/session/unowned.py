@@ -25,3 +25,7 @@ class PaidCallWatch(Handler):
     def connection(self, host: str, port: object, *, is_websocket: bool) -> None:
         if is_websocket and not (is_local(host) or self._settings.ignores(host)):
             self._on_paid_call(f"a WebSocket to {host}")
+
+    def process(self, program: str, host: str | None) -> None:
+        if host and not self._settings.ignores(host):
+            self._on_paid_call(f"a connection from `{program}` to {host}")

@@ -1,0 +1,181 @@
+"""Catches each way of starting a process, so that the child's model calls come back to a handler.
+
+A program is given an environment that leads to the relay. A fork, or a child of `multiprocessing`, is Python that we
+can reach: it is intercepted as this process is, and asks our handler over a line. Both wait to be imported until then.
+"""
+
+import os
+import subprocess
+import threading
+import warnings
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from functools import partial
+from pathlib import PurePath
+from types import ModuleType
+from typing import Any, Protocol
+from weakref import WeakKeyDictionary
+
+from .callers import is_called_from
+from .handler import Forwarding, Handler, Origin, is_forwarding
+from .patching import Patches
+
+_QUIET_CALLERS = ("platform", "ctypes", "uuid", "distro")  # SDKs describe the machine with these
+_POPEN_PARAMETERS = (
+    *("bufsize", "executable", "stdin", "stdout", "stderr", "preexec_fn", "close_fds", "shell", "cwd", "env"),
+    *("universal_newlines", "startupinfo", "creationflags", "restore_signals", "start_new_session", "pass_fds"),
+)
+_IS_FOR_A_SHARED_POOL: ContextVar[bool] = ContextVar("agentcost_for_a_shared_pool", default=False)
+
+
+class Door(Protocol):
+    def owner(self) -> object:
+        """Whom a child that started now would belong to, if anyone."""
+
+    def origin(self, *, is_shared: bool) -> Origin: ...
+
+    def parent(self) -> Any:
+        """In a Python child, its line to the process that runs the test."""
+
+    def answer_to(self, parent: Handler) -> None:
+        """In a child: sends everything to `parent` from now on."""
+
+
+class Children:
+    def __init__(self, door: Door) -> None:
+        self._door = door
+        self._pool_owners: WeakKeyDictionary[object, object] = WeakKeyDictionary()
+        self._fork = threading.local()
+        if hasattr(os, "register_at_fork"):  # as opposed to a patch, since no fork may keep its copy of the handler
+            os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
+
+    def patch(self, patches: Patches) -> None:
+        patches.wrap(subprocess.Popen, "__init__", self._opening)
+        patches.wrap(os, "system", self._running_in_a_shell)
+        patches.wrap(os, "execv", self._executing)
+        for name in {"execve", "posix_spawn", "posix_spawnp"} & vars(os).keys():
+            patches.wrap(os, name, self._given_an_environment)
+        if hasattr(os, "fork"):
+            patches.wrap(os, "fork", _without_our_warning)
+        patches.on_import("multiprocessing.spawn", partial(self._patch_spawning, patches))
+        patches.on_import("concurrent.futures.process", partial(self._patch_executor, patches))
+
+    def _is_watched(self) -> bool:
+        return bool(self._door.owner()) and not (is_forwarding() or is_called_from(_QUIET_CALLERS))
+
+    def _changes(self, command: Any, environment: Mapping[str, str], folder: Any = None) -> dict[str, str]:
+        words = _words(command)
+        # Only the program's name is ever shown: its arguments may hold secrets.
+        program = PurePath(next((word for word in words if "=" not in word), "")).name
+        folder = os.path.abspath(os.fsdecode(folder or os.curdir))
+        if parent := self._door.parent():
+            return dict(parent.ask("environment", program, words, dict(environment), folder))
+        from .relay import server
+
+        return server.environment_for(self._origin(), program, words, environment, folder)
+
+    def _relayed(self, command: Any, environment: Mapping[Any, Any] | None, folder: Any = None) -> dict[str, str]:
+        given = os.environ if environment is None else environment
+        decoded = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
+        return decoded | self._changes(command, decoded, folder)
+
+    def _line(self) -> Any:
+        from .relay import server
+
+        return self._door.parent() or server.line_for(self._origin())
+
+    def _origin(self) -> Origin:
+        return self._door.origin(is_shared=_IS_FOR_A_SHARED_POOL.get())
+
+    def _opening(self, start: Callable[..., None]) -> Callable[..., None]:
+        def start_process(process: object, args: Any, *rest: Any, **options: Any) -> None:
+            if not self._is_watched():
+                return start(process, args, *rest, **options)
+            options |= zip(_POPEN_PARAMETERS, rest, strict=False)
+            args = args if isinstance(args, str | bytes | os.PathLike | list | tuple) else list(args)
+            options["env"] = self._relayed(args, options.get("env"), options.get("cwd"))
+            with Forwarding(None):
+                start(process, args, **options)
+
+        return start_process
+
+    def _running_in_a_shell(self, system: Callable[..., int]) -> Callable[..., int]:
+        def run(command: Any) -> int:
+            changes = self._changes(command, os.environ.copy()) if self._is_watched() else {}
+            for name, value in changes.items():
+                os.putenv(name, value)  # which `os.environ`, and so this process's own clients, do not see
+            try:
+                return system(command)
+            finally:
+                for name in changes:
+                    os.putenv(name, os.environ[name]) if name in os.environ else os.unsetenv(name)
+
+        return run
+
+    def _executing(self, execv: Callable[..., None]) -> Callable[..., None]:
+        return lambda path, argv: os.execve(path, argv, os.environ) if self._is_watched() else execv(path, argv)
+
+    def _given_an_environment(self, start: Callable[..., Any]) -> Callable[..., Any]:
+        def start_program(path: Any, argv: Any, env: Any, **options: Any) -> Any:
+            return start(path, argv, self._relayed(argv, env) if self._is_watched() else env, **options)
+
+        return start_program
+
+    def _before_fork(self) -> None:
+        self._fork.line = self._line() if self._door.owner() and not is_forwarding() else None
+
+    def _after_fork(self) -> None:
+        if line := self._fork.line:
+            line.connect(self._door.answer_to)
+
+    def _patch_spawning(self, patches: Patches, spawn: ModuleType) -> None:
+        """A spawned child, or a fork server's, unpickles this data before any of the user's code."""
+
+        def preparing(prepare: Callable[[str], dict[str, Any]]) -> Callable[[str], dict[str, Any]]:
+            return lambda name: (
+                prepare(name)
+                | ({"agentcost": self._line().invitation(self._door.answer_to)} if self._door.owner() else {})
+            )
+
+        patches.wrap(spawn, "get_preparation_data", preparing)
+
+    def _patch_executor(self, patches: Patches, module: ModuleType) -> None:
+        """It starts its workers at the first job. If someone else built it, they are not that test's alone."""
+
+        def building(build: Callable[..., None]) -> Callable[..., None]:
+            def build_pool(pool: object, /, *args: Any, **kwargs: Any) -> None:
+                self._pool_owners[pool] = self._door.owner()
+                build(pool, *args, **kwargs)
+
+            return build_pool
+
+        def submitting(submit: Callable[..., Any]) -> Callable[..., Any]:
+            def submit_job(pool: object, /, *args: Any, **kwargs: Any) -> Any:
+                token = _IS_FOR_A_SHARED_POOL.set(self._pool_owners.get(pool) is not self._door.owner())
+                try:
+                    return submit(pool, *args, **kwargs)
+                finally:
+                    _IS_FOR_A_SHARED_POOL.reset(token)
+
+            return submit_job
+
+        patches.wrap(module.ProcessPoolExecutor, "__init__", building)
+        patches.wrap(module.ProcessPoolExecutor, "submit", submitting)
+
+
+def _words(command: Any) -> list[str]:
+    if isinstance(command, list | tuple):
+        return [os.fsdecode(word) for word in command]
+    return os.fsdecode(command).split()
+
+
+def _without_our_warning(fork: Callable[[], int]) -> Callable[[], int]:
+    """Python warns of a fork beside other threads. The relay's hold nothing that a child uses."""
+
+    def fork_quietly() -> int:
+        with warnings.catch_warnings():
+            if sum(not thread.name.startswith("agentcost") for thread in threading.enumerate()) == 1:
+                warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
+            return fork()
+
+    return fork_quietly

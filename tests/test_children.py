@@ -1,0 +1,224 @@
+"""The model calls of child processes are metered as the test's own are."""
+
+import textwrap
+import threading
+
+import pytest
+
+from .children import check_metered, write, write_test
+from .harness import KEY
+from .standin import Answer
+
+WAYS = {
+    "subprocess": "said = output()",
+    "copied environment": 'said = output(env={**os.environ, "A": "b"})',
+    "minimal environment": """
+        said = output(env={name: os.environ[name] for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "KNOBS")})
+    """,
+    "shell": 'said = output(" ".join(COMMAND), shell=True)',
+    "os.system": """
+        os.system(" ".join(COMMAND) + " >said.txt")
+        said = open("said.txt").read()
+    """,
+    "fork and exec": 'said = "Paris" * (os.spawnv(os.P_WAIT, sys.executable, COMMAND) == 0)',
+    "asyncio": """
+        async def main():
+            return await (await asyncio.create_subprocess_exec(*COMMAND, stdout=subprocess.PIPE)).communicate()
+        said = str(asyncio.run(main()))
+    """,
+    "anyio": """
+        import anyio
+        said = anyio.run(anyio.run_process, COMMAND).stdout.decode()
+    """,
+    "grandchild": 'said = python(f"import subprocess; subprocess.run({COMMAND})")',
+    "forked Pool, with a client built before": """
+        global client, job
+        client = anthropic.Anthropic()
+        def job():
+            return research(client=client)
+        job.__qualname__ = "job"
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            said = pool.apply_async(job).get(60)
+    """,
+    "forked executor": """
+        with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+            said = pool.submit(child.run).result()
+    """,
+    "program started by a fork": """
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            said = pool.apply(output)
+    """,
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_child_is_metered(project, way):
+    write_test(project, textwrap.dedent(WAYS[way]) + '\nassert "Paris" in said')
+    check_metered(project)
+
+
+def test_a_child_keeps_the_gateway_and_the_key_of_its_dotenv(project):
+    (project.path / ".env").write_text(f'ANTHROPIC_BASE_URL="{project.provider.url}"\nANTHROPIC_API_KEY={KEY}-own\n')
+    body = 'assert "Paris" in output([sys.executable, "child.py", "--dotenv"], env={"KNOBS": os.environ["KNOBS"]})'
+    write_test(project, body)
+    check_metered(project)
+
+
+def test_a_child_with_no_base_url_is_replayed_as_the_provider(project):
+    write_test(project, 'assert "Paris" in output(env={"ANTHROPIC_API_KEY": "x"} if knob("bare") else None)')
+    project.record().passes()
+    project.cassette.write_text(project.cassette.read_text().replace(project.provider.url, "https://api.anthropic.com"))
+    assert len(project.run(bare=True).passes().run["steps"]) == 2
+
+
+def test_the_cassette_shows_nothing_of_the_relay(project):
+    body = """
+        shown = python("print(url := os.environ['ANTHROPIC_BASE_URL']); child.ask(url + os.environ['HTTPS_PROXY']).read()")
+        open("shown.txt", "w").write(shown)
+    """
+    write_test(project, body)
+    project.record().passes()
+    _, _, address, path = (project.path / "shown.txt").read_text().split("/")
+    assert address not in project.provider.url
+    assert not [text for text in (address, path.partition(".")[0]) if text in project.cassette.read_text()]
+
+
+def test_the_relay_answers_no_one_without_the_token(project):
+    body = """
+        code = '''
+        url = os.environ["ANTHROPIC_BASE_URL"]
+        try:
+            child.ask("hello", base_url=url.rpartition("/")[0] + "/0123abcd.anthropic_base_url")
+        except RuntimeError as error:
+            print(error)
+        '''
+        assert python(code.replace("\\n    ", "\\n")).startswith("403")
+    """
+    write_test(project, body)
+    project.record(limits={"max_steps": 0}).passes()
+    assert not project.provider.requests
+
+
+def test_a_placeholder_is_never_swapped_for_the_real_key(project):
+    write_test(project, 'output(env={**os.environ, "ANTHROPIC_API_KEY": "agentcost-placeholder-key-ANTHROPIC_API_KEY"})')
+    project.record().fails("there is no key to send")
+    assert not project.provider.requests
+
+
+def test_a_refusal_fails_the_test_though_the_child_is_ignored(project):
+    write_test(project, 'output()\nif knob("again"):\n    output()')
+    project.record().passes()
+    project.run(again=True).fails("extra model call", "RuntimeError: 400")
+
+
+def test_a_child_that_outlives_its_test_is_refused(project):
+    source = """
+        @pytest.mark.token_budget(max_steps=0)
+        def test_it():
+            global server
+            server = subprocess.Popen([*COMMAND, "--serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+        @pytest.mark.token_budget(max_steps=0)
+        def test_later():
+            assert server.communicate("hello")[0].startswith("400")
+    """
+    write(project, source)
+    assert project.record().passes(2).says("outlived test_agent.py::test_it").status == 1
+    assert not project.provider.requests
+
+
+SHARED = {
+    "server": """
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+        with subprocess.Popen([*COMMAND, "--serve"], env={"ANTHROPIC_API_KEY": "x", **os.environ}, **options) as server:
+            yield lambda question: print(question, file=server.stdin) or server.stdout.readline()
+    """,
+    "executor": """
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            yield lambda question: pool.submit(child.run, question).result()
+    """,
+}
+
+
+@pytest.mark.parametrize("kind", SHARED)
+def test_a_wider_fixtures_child_works_for_the_test_that_is_running(project, kind):
+    tests = """
+@pytest.mark.token_budget
+@pytest.mark.parametrize("question", ["one", "two"])
+def test_it(agent, question):
+    assert question in agent(question)
+"""
+    write(project, f'@pytest.fixture(scope="module")\ndef agent():{SHARED[kind]}{tests}')
+    assert [len(run["steps"]) for run in project.record().passes(2).runs] == [2, 2]
+    project.provider.stop()
+    project.run().passes(2)
+    project.run("-k", "two").passes()
+    project.run(page_words=3000).ended(failed=2).says("result of `scrape`")
+
+
+def test_a_stream_reaches_the_child_as_it_comes(project):
+    is_read, waits = threading.Event(), []
+
+    def events():
+        yield b"first\n"
+        waits.append(is_read.wait(20))
+        yield b"second\n"
+
+    project.provider.pages["/events"] = lambda _: (200, {}, events())
+    project.provider.pages["/read"] = lambda _: (is_read.set(), (200, {}, b""))[1]
+    body = """
+        assert "second" in python(
+            "from urllib.request import urlopen; url = os.environ['ANTHROPIC_BASE_URL'];"
+            "events = urlopen(url + '/events'); events.readline(); urlopen(url + '/read'); print(events.read())"
+        )
+    """
+    write_test(project, body)
+    project.record(limits={"max_steps": 0}).passes()
+    assert waits == [True]
+
+
+def outcome_of(call):
+    code = f"try:\n    {call}\nexcept Exception as error:\n    print(type(error).__name__)"
+    return f"open('outcome.txt', 'w').write(python({code!r}))\noutput()"
+
+
+def check_same_outcome(project, expected):
+    for run in (project.record, project.run):
+        run().passes()
+        assert (project.path / "outcome.txt").read_text().strip() == expected
+
+
+def test_a_call_that_the_child_gave_up_on_times_out_again(project):
+    write_test(project, outcome_of("child.ask('slow', timeout=0.2)"))
+    script, is_over = project.provider.script, threading.Event()
+    project.provider.script = lambda ask: (ask.question == "slow" and is_over.wait(20) and Answer("late")) or script(ask)
+    try:
+        check_same_outcome(project, "TimeoutError")
+    finally:
+        is_over.set()
+
+
+def test_a_broken_stream_breaks_again(project):
+    write_test(project, outcome_of("child.ask('hello', stream=True).read()"))
+    project.provider.cut_streams_after = 2
+    check_same_outcome(project, "IncompleteRead")
+
+
+def test_a_stream_that_the_child_left_is_replayed_as_far_as_it_came(project):
+    write_test(project, outcome_of("print(child.ask('hello', stream=True).readline().decode())"))
+    respond, is_over = project.provider.respond, threading.Event()
+
+    def stalling(events):
+        yield next(events)
+        is_over.wait(20)
+
+    def respond_slowly(*request):
+        status, headers, body = respond(*request)
+        return status, headers, body if isinstance(body, bytes) else stalling(body)
+
+    project.provider.respond = respond_slowly
+    try:
+        check_same_outcome(project, "event: message_start")
+    finally:
+        is_over.set()
+    assert "ClosedByClient" in project.cassette.read_text()
