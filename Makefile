@@ -19,8 +19,12 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-frameworks: $(VENV)/.test $(VENV)/.frameworks
+frameworks: $(VENV)/.test $(VENV)/.frameworks .node/node_modules
 	$(BIN)/pytest -n auto tests/frameworks
+
+# With no npm, the tests of Node children skip.
+.node/node_modules:
+	if command -v npm >/dev/null; then npm install --silent --no-save --no-package-lock --prefix .node openai@6; fi
 
 # .test, .lint and .frameworks each mark one extra as installed.
 $(VENV)/.%: pyproject.toml | $(BIN)/pip

@@ -1,5 +1,6 @@
 """What every kind of child process has to pass."""
 
+import concurrent.futures.process  # noqa: F401 (pytester would forget it between runs, and its jobs could not be pickled)
 import shutil
 import textwrap
 from pathlib import Path

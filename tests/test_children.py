@@ -1,12 +1,19 @@
 """The model calls of child processes are metered as the test's own are."""
 
+import subprocess
+import sys
 import textwrap
 import threading
+from contextvars import ContextVar
+from pathlib import Path
 
 import pytest
 
+from pytest_agentcost.core.exchange import Exchange
+from pytest_agentcost.intercept import door, handler
+
 from .children import check_metered, write, write_test
-from .harness import KEY
+from .harness import KEY, NOBODY_LISTENS
 from .standin import Answer
 
 WAYS = {
@@ -100,7 +107,9 @@ def test_the_relay_answers_no_one_without_the_token(project):
 
 
 def test_a_placeholder_is_never_swapped_for_the_real_key(project):
-    write_test(project, 'output(env={**os.environ, "ANTHROPIC_API_KEY": "agentcost-placeholder-key-ANTHROPIC_API_KEY"})')
+    write_test(
+        project, 'output(env={**os.environ, "ANTHROPIC_API_KEY": "agentcost-placeholder-key-ANTHROPIC_API_KEY"})'
+    )
     project.record().fails("there is no key to send")
     assert not project.provider.requests
 
@@ -156,6 +165,22 @@ def test_it(agent, question):
     project.run(page_words=3000).ended(failed=2).says("result of `scrape`")
 
 
+@pytest.mark.parametrize(("is_shared", "expected"), [(False, "at the start"), (True, "unset")])
+def test_the_handler_is_called_in_the_context_that_started_the_child(is_shared, expected):
+    variable = ContextVar("variable", default="unset")
+
+    class Telling(handler.Handler):
+        def request(self, request):
+            return handler.Answer(Exchange("POST", request.url, status=200, body=variable.get().encode()))
+
+    command = [sys.executable, "-BSc", "import child; print(child.ask('').read().decode())"]
+    environment = {"ANTHROPIC_API_KEY": "x", "ANTHROPIC_BASE_URL": NOBODY_LISTENS}
+    with door.install(Telling(), handler.Handler(), shares_threads=is_shared):
+        variable.set("at the start")
+        said = subprocess.check_output(command, cwd=Path(__file__).parent / "project", env=environment, text=True)
+    assert said.strip() == expected
+
+
 def test_a_stream_reaches_the_child_as_it_comes(project):
     is_read, waits = threading.Event(), []
 
@@ -191,7 +216,9 @@ def check_same_outcome(project, expected):
 def test_a_call_that_the_child_gave_up_on_times_out_again(project):
     write_test(project, outcome_of("child.ask('slow', timeout=0.2)"))
     script, is_over = project.provider.script, threading.Event()
-    project.provider.script = lambda ask: (ask.question == "slow" and is_over.wait(20) and Answer("late")) or script(ask)
+    project.provider.script = lambda ask: (
+        (ask.question == "slow" and is_over.wait(20) and Answer("late")) or script(ask)
+    )
     try:
         check_same_outcome(project, "TimeoutError")
     finally:

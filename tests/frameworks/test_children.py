@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import threading
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from websockets.sync.server import serve
 
 from ..children import check_metered, write, write_test
 from ..standin import Answer, call
@@ -103,6 +105,31 @@ def test_under_xdist(project):
     project.run("-n2", subprocess=True, page_words=3000).ended(failed=4).says("result of `scrape`")
 
 
+def test_starting_a_child_does_not_block_the_event_loop(project):
+    body = """
+        from blockbuster import blockbuster_ctx
+        async def main():
+            with blockbuster_ctx():
+                return await (await asyncio.create_subprocess_exec(*COMMAND)).wait()
+        assert asyncio.run(main()) == 0
+    """
+    write_test(project, body)
+    project.record(subprocess=True).passes()
+
+
+def test_a_websocket_is_passed_on_and_pointed_out(project):
+    with serve(lambda peer: peer.send(peer.recv()), "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        project.monkeypatch.setenv("GROQ_BASE_URL", f"http://127.0.0.1:{server.socket.getsockname()[1]}")
+        (project.path / "talk.py").write_text(
+            "import os, websockets.sync.client as client\n"
+            "with client.connect(os.environ['GROQ_BASE_URL'].replace('http', 'ws')) as peer:\n"
+            "    peer.send('echo'); print(peer.recv())"
+        )
+        write_test(project, 'assert "echo" in output([sys.executable, "talk.py"])')
+        project.record(limits={"max_steps": 0}).passes().says("left out: a WebSocket to 127.0.0.1")
+
+
 @pytest.fixture
 def node_agent(project):
     project.monkeypatch.setenv("NODE_PATH", str(NODE_MODULES))
@@ -122,8 +149,11 @@ def test_nodes_openai_package(project, stream):
 @pytest.mark.usefixtures("node_agent")
 def test_node_is_refused_a_hard_coded_provider_but_not_other_hosts(project):
     project.knobs = {"baseURL": "https://api.openai.com/v1"}
-    project.record().fails("the child process `node` was refused a connection to api.openai.com")
-    write_test(project, """assert output(["node", "-e", "dns.lookup('LOCALHOST', 4, (_, ip) => console.log(ip))"]) == "127.0.0.1\\n" """)
+    project.record().ended(failed=1).says("the child process `node` was refused a connection to api.openai.com")
+    write_test(
+        project,
+        """assert output(["node", "-e", "dns.lookup('LOCALHOST', 4, (_, ip) => console.log(ip))"]) == "127.0.0.1\\n" """,
+    )
     project.record(limits={"max_steps": 0}).passes()
 
 

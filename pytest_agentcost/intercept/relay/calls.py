@@ -27,13 +27,13 @@ class Call:
         self._headers = _joined(head)
         if client.http.they_are_waiting_for_100_continue:
             client.send(h11.InformationalResponse(status_code=100, headers=[]))
-        self._body = b"".join(client.body())
+        self._body = child.without_the_relay(b"".join(client.body()))
 
     def serve(self) -> None:
         if self._headers.get("upgrade", "").lower() == "websocket":
             return self._pass_websocket()
         body = compression.decoded(self._body, self._headers.get("content-encoding", ""))
-        request = Request(self._method, self._url.geturl(), self._child.without_the_relay(body), self._headers.copy)
+        request = Request(self._method, self._url.geturl(), body, self._headers.copy)
         outcome = self._child.outcome_of(request)
         if isinstance(outcome, Answer):
             self._replay(outcome)
