@@ -4,11 +4,13 @@ A program is given an environment that leads to the relay. A fork, or a child of
 can reach: it is intercepted as this process is, and asks our handler over a line. Both wait to be imported until then.
 """
 
+import asyncio
 import os
 import subprocess
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from pathlib import PurePath
@@ -26,6 +28,17 @@ _POPEN_PARAMETERS = (
     *("universal_newlines", "startupinfo", "creationflags", "restore_signals", "start_new_session", "pass_fds"),
 )
 _IS_FOR_A_SHARED_POOL: ContextVar[bool] = ContextVar("agentcost_for_a_shared_pool", default=False)
+
+
+@contextmanager
+def _as_part_of_starting() -> Iterator[None]:
+    """Starting a process blocks even an event loop. Detectors of blocking calls allow that, but not our share of it."""
+    loop = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(loop)
 
 
 class Door(Protocol):
@@ -63,11 +76,14 @@ class Children:
     def _is_watched(self) -> bool:
         return bool(self._door.owner()) and not (is_forwarding() or is_called_from(_QUIET_CALLERS))
 
+    @_as_part_of_starting()
     def _changes(self, command: Any, environment: Mapping[str, str], folder: Any = None) -> dict[str, str]:
         words = _words(command)
         # Only the program's name is ever shown: its arguments may hold secrets.
         program = PurePath(next((word for word in words if "=" not in word), "")).name
-        folder = os.path.abspath(os.fsdecode(folder or os.curdir))
+        folder = os.fsdecode(folder or os.curdir)
+        with suppress(FileNotFoundError):  # the working directory has been deleted
+            folder = os.path.abspath(folder)
         if parent := self._door.parent():
             return dict(parent.ask("environment", program, words, dict(environment), folder))
         from .relay import server
@@ -79,6 +95,7 @@ class Children:
         decoded = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
         return decoded | self._changes(command, decoded, folder)
 
+    @_as_part_of_starting()
     def _line(self) -> Any:
         from .relay import server
 

@@ -117,6 +117,21 @@ def test_starting_a_child_does_not_block_the_event_loop(project):
     project.record(subprocess=True).passes()
 
 
+def test_a_suite_that_forbids_sockets_can_still_replay_a_child(project):
+    body = """
+        import socket
+        class Forbidden(socket.socket):
+            def __new__(cls, *args, **kwargs):
+                raise RuntimeError("as pytest-socket does")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(socket, "socket", Forbidden if knob("forbid") else socket.socket)
+            assert "Paris" in output()
+    """
+    write_test(project, body)
+    project.record().passes()
+    project.run(subprocess=True, forbid=True).passes()
+
+
 def test_a_websocket_is_passed_on_and_pointed_out(project):
     with serve(lambda peer: peer.send(peer.recv()), "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
