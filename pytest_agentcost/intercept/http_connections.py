@@ -103,10 +103,12 @@ class _HeldRequest:
             self._head = keys.restored(head.decode("latin-1")).encode("latin-1")
             self._headers = wire.headers_of(self._head)
         # Settled here if it can be, since clients expect a failure to connect while they are sending.
-        if self._head and not wire.is_chunked(self._headers):
-            length = self._headers.get("content-length", "0" if self._method in ("GET", "HEAD") else "")
-            if length.isdigit() and len(self._body) >= int(length):
-                self._settle()
+        if self._head and self._is_whole():
+            self._settle()
+
+    def _is_whole(self) -> bool:
+        length = self._headers.get("content-length", "0" if self._method in ("GET", "HEAD") else "")
+        return not wire.is_chunked(self._headers) and length.isdigit() and len(self._body) >= int(length)
 
     def _settle(self) -> None:
         connection = self._connection
