@@ -116,9 +116,10 @@ def test_an_agent_behind_a_local_server_still_runs_on_replay(project):
                 self.end_headers()
                 self.wfile.write(answer)
         with http.server.HTTPServer(("127.0.0.1", 0), App) as server:
-            threading.Thread(target=server.handle_request, daemon=True).start()
-            threading.Thread(target=server.handle_request, daemon=True).start()
+            (thread := threading.Thread(target=server.serve_forever, args=[0.01], daemon=True)).start()
             assert "Paris" in requests.get(f"http://127.0.0.1:{server.server_port}/ask").text
+            server.shutdown()
+            thread.join()
     """
     project.budget("", body)
     project.record().passes()

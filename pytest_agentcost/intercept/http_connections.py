@@ -16,6 +16,7 @@ from ..core import compression
 from ..core.exchange import LEFT_OPEN, is_local
 from . import keys, wire
 from .handler import Answer, CurrentHandler, Forwarding, Handler, Outcome, PendingExchange, Request
+from .late_answers import tell_read_timeout
 from .patching import Patches
 
 # The modules whose connections go to the host that they name, and the classes in each that define `connect`.
@@ -103,10 +104,12 @@ class _HeldRequest:
             self._head = keys.restored(head.decode("latin-1")).encode("latin-1")
             self._headers = wire.headers_of(self._head)
         # Settled here if it can be, since clients expect a failure to connect while they are sending.
-        if self._head and not wire.is_chunked(self._headers):
-            length = self._headers.get("content-length", "0" if self._method in ("GET", "HEAD") else "")
-            if length.isdigit() and len(self._body) >= int(length):
-                self._settle()
+        if self._head and self._is_whole():
+            self._settle()
+
+    def _is_whole(self) -> bool:
+        length = self._headers.get("content-length", "0" if self._method in ("GET", "HEAD") else "")
+        return not wire.is_chunked(self._headers) and length.isdigit() and len(self._body) >= int(length)
 
     def _settle(self) -> None:
         connection = self._connection
@@ -152,6 +155,10 @@ class _HeldRequest:
         if "send" in vars(connection):
             self._settle()
         del connection.getresponse
+        if isinstance(self._outcome, Answer):
+            tell_read_timeout(
+                self._outcome, connection.timeout if isinstance(connection.timeout, int | float) else None
+            )
         if not isinstance(pending := self._outcome, PendingExchange):
             return connection.getresponse(*args, **kwargs)
         with pending:

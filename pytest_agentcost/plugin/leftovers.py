@@ -25,7 +25,7 @@ class Leftovers:
 
     def refuse(self, origin: str, call: str) -> None:
         message = (
-            f"a model call ({call}) was refused, because it came from a thread or task that outlived {origin}. "
+            f"a model call ({call}) was refused, because it came from a thread, task or child process that outlived {origin}. "
             "Wait for it, or cancel it, before that ends"
         )
         if message not in self.errors:

@@ -5,7 +5,7 @@ import pytest
 from .. import giving_up
 
 WITH_A_DEADLINE = (
-    *("wait_for", "in mid-stream", "trio", "SDK timeout", "aiohttp total", "aiohttp sock_read"),
+    *("wait_for", "in mid-stream", "trio", "requests", "SDK timeout", "aiohttp total", "aiohttp sock_read"),
     "job that is left behind",
 )
 
