@@ -36,7 +36,7 @@ def script(ask):
 
 @pytest.fixture(scope="session", autouse=True)
 def _stand_in_provider(request):
-    flags = ("--record-cassettes", "--record-missing-cassettes", "--agentcost-live")
+    flags = ("--record-cassettes", "--record-changed-cassettes", "--record-missing-cassettes", "--agentcost-live")
     if not any(map(request.config.getoption, flags)):
         yield
         return

@@ -16,6 +16,7 @@ from .pricing.prices import CustomPrices
 
 # What the marker and the config both take.
 BUDGET_OPTIONS = limit_table.ACCEPTED | {"runs_per_month": limit_table.AMOUNT}
+_OF_THE_WHOLE_RUN = {"max_suite_drift": limit_table.ACCEPTED["max_drift"], "max_spend": limit_table.AMOUNT}
 _KEYWORDS = {
     "none": None,
     "null": None,
@@ -39,6 +40,8 @@ class Settings:
     ignore_hosts: tuple[str, ...] = ()
     unmetered_urls: tuple[str, ...] = ()
     redact: tuple[re.Pattern[str], ...] = ()
+    max_suite_drift: float | None = None
+    max_spend: float | None = None
 
     @classmethod
     def parse(cls, config: Mapping[str, Any]) -> "Settings":
@@ -46,13 +49,14 @@ class Settings:
         given = _own_keys(config)
         _refuse_unknown(given)
         return cls(
-            budget=_budget(given),
+            budget=_checked(given, BUDGET_OPTIONS),
             cassette_dir=str(given.get("cassette_dir") or DEFAULT_CASSETTE_DIR),
             meter_vcr_tests=_switch("meter_vcr_tests", given.get("meter_vcr_tests", False)),
             prices=_prices(given.get("prices", {})),
             ignore_hosts=_hosts(given.get("ignore_hosts")),
             unmetered_urls=_words(given.get("unmetered_urls")),
             redact=tuple(map(_pattern, _lines(given.get("redact")))),
+            **_checked(given, _OF_THE_WHOLE_RUN),
         )
 
     def ignores(self, host: str) -> bool:
@@ -73,10 +77,10 @@ def _refuse_unknown(given: dict[str, Any]) -> None:
         raise InputError(f"unknown setting {PREFIX}{name}.{guess} Accepted after {PREFIX}: {accepted}")
 
 
-def _budget(given: dict[str, Any]) -> dict[str, Any]:
-    options = {name: _budget_value(name, value) for name, value in given.items() if name in BUDGET_OPTIONS}
+def _checked(given: dict[str, Any], accepted: Mapping[str, limit_table.Accepts]) -> dict[str, Any]:
+    options = {name: _limit_value(accepted[name], value) for name, value in given.items() if name in accepted}
     try:
-        return limit_table.checked(options, BUDGET_OPTIONS)
+        return limit_table.checked(options, accepted)
     except InputError as error:
         raise InputError(f"{PREFIX}{error}") from None
 
@@ -113,13 +117,13 @@ def _literal(value: Any) -> Any:
     return value
 
 
-def _budget_value(name: str, value: Any) -> Any:
+def _limit_value(accepts: limit_table.Accepts, value: Any) -> Any:
     if isinstance(value, list):
         value = "\n".join(map(str, value))
     if not isinstance(value, str):
         return value
     word = value.strip().lower()
-    if word == "off" and not BUDGET_OPTIONS[name].test(False):
+    if word == "off" and not accepts.test(False):
         return None  # for an option that is no switch, "off" lifts the limit
     if word in _KEYWORDS:
         return _KEYWORDS[word]

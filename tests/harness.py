@@ -13,7 +13,7 @@ from pytest_agentcost.cli.main import main
 KEY = "test-key-4f9a1c77d2e0"
 KEY_NAMES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 URL_NAMES = ("SERVER", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "GOOGLE_GEMINI_BASE_URL", "AWS_ENDPOINT_URL")
-ONLINE = ("--record-cassettes", "--record-missing-cassettes", "--agentcost-live")
+ONLINE = ("--record-cassettes", "--record-changed-cassettes", "--record-missing-cassettes", "--agentcost-live")
 NOBODY_LISTENS = "http://127.0.0.1:9"
 IMPORTS = "import asyncio, os, pytest\nfrom agent import *\n"
 NEIGHBOURS = ("randomly", "recording", "cassetter", "asyncio", "xdist", "rerunfailures", "anyio", "langsmith_plugin")

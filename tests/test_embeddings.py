@@ -95,6 +95,16 @@ def test_other_edits(index, edit, said):
     index.run(**edit).fails(said)
 
 
+def test_an_edited_input_gets_the_vector_of_its_own_old_text_and_another_text_needs_a_recording(index):
+    index.write(INDEX.replace("documents(), knob", "knob('texts'), knob"))
+    texts = ["refund within thirty days", "shipping by boat is slow", "the kettle has a warranty"]
+    index.record(texts=texts, batch=1).passes()
+    recorded = vectors(index)
+    index.run(texts=[f"passage: {text}" for text in texts[:0:-1]], batch=1).passes()
+    assert vectors(index) == {f"passage: {text}": recorded[text] for text in texts[1:]}
+    index.run(texts=["how to reset a password", *texts[1:]], batch=1).fails("1 input to embed changed too much")
+
+
 def test_ids_are_no_change(index):
     index.knobs = {"stamped": 1}
     index.record().passes()

@@ -129,14 +129,43 @@ def test_scopes_nest_and_follow_threads_and_tasks(project):
     assert "scope `judge`, not counted: 1 step" in agentcost("show", project.cassette).out
 
 
+def test_a_scope_covers_an_async_function_and_only_its_own_jobs_in_a_queue(project):
+    project.write("""
+        import queue, threading
+
+        def test_it(agent_run):
+            @agent_run.scope("decorated")
+            async def part():
+                async with agent_run.scope("inner"):
+                    await research_async()
+
+            asyncio.run(part())
+            jobs = queue.Queue()
+            worker = threading.Thread(target=lambda: [ask(job) for job in iter(jobs.get, None)])
+            with agent_run.scope("judge", counted=False):
+                worker.start()
+                jobs.put("job")
+            jobs.put("job")
+            jobs.put(None)
+            worker.join()
+            assert [len(run.steps) for run in (agent_run, *agent_run.scopes.values())] == [4, 3, 3, 1]
+    """)
+    project.record().passes()
+
+
 @pytest.mark.parametrize(
     ("arguments", "said"),
-    [("'a', max_cots=1", "Did you mean max_cost?"), ("'a', 2000", "True or False"), ("'b'", "counted in one place")],
+    [
+        ("'a', max_cots=1", "Did you mean max_cost?"),
+        ("'a', 2000", "True or False"),
+        ("'b'", "counted in one place"),
+        ("'b', False, max_steps=2", "max_steps=1 in one place"),
+    ],
 )
 def test_a_scope_that_makes_no_sense_is_refused(project, arguments, said):
     project.write(f"""
         def test_it(agent_run):
-            with agent_run.scope("b", counted=False), agent_run.scope({arguments}):
+            with agent_run.scope("b", counted=False, max_steps=1), agent_run.scope({arguments}):
                 pass
     """)
     project.record().fails(said)

@@ -68,7 +68,9 @@ def test_workers_share_one_recording(shared):
 def test_a_call_that_it_has_no_recording_of_is_refused(shared):
     shared.record(farewell=False).passes(2)
     shared.provider.requests.clear()
-    shared.run(online=True).ended(passed=2, errors=1).says("`summary` calls a model", "Record it: pytest --record")
+    shared.run(online=True).ended(passed=2, errors=1).says(
+        "teardown of the session-scoped fixture `summary` calls", "Record it: pytest --record"
+    )
     assert not shared.provider.requests
 
 
@@ -76,6 +78,10 @@ def test_an_unmetered_test_may_come_first(shared):
     shared.write("def test_plain(summary):\n    assert 'Paris' in summary", name="test_0")
     shared.record().passes(3)
     assert steps_by_id(shared.run().passes(3))[SETUP] == 3
+    shared.write(
+        "@pytest.mark.token_budget(max_steps=0)\ndef test_late(request):\n    request.getfixturevalue('summary')"
+    )
+    assert steps_by_id(shared.run().passes(2))[SETUP] == 3
 
 
 def test_each_module_class_and_parameter_has_its_own(project):
@@ -110,6 +116,61 @@ def greeting(request, size):
     assert "nothing to prune" in agentcost("prune").out
     (project.path / "test_b.py").unlink()
     assert agentcost("prune").out.count("/fixtures/") == 3
+
+
+def test_values_that_tests_give_it_and_modules_that_import_it_are_told_apart(project):
+    project.write(
+        "@pytest.fixture(scope='session')\ndef brief(request):\n    return ask(str(request.param))", name="lib"
+    )
+    for name in ("test_agent", "test_other"):
+        source = """
+            from lib import brief
+            pytestmark = pytest.mark.token_budget(max_steps=0)
+
+            @pytest.mark.parametrize("brief", [{"topic": __name__}], indirect=True)
+            def test_one(brief):
+                assert __name__ in brief
+
+            @pytest.mark.parametrize("brief", [{"topic": "shared"}], indirect=True)
+            def test_two(brief):
+                assert "shared" in brief
+        """
+        project.write(source, name=name)
+    project.record().passes(4)
+    project.run().passes(4).says("4 fixtures")
+
+
+def test_set_up_class_has_its_own_name(project):
+    project.write("""
+        import unittest
+
+        @pytest.mark.token_budget(max_steps=0)
+        class TestIt(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls):
+                ask("hello")
+
+            def test_it(self):
+                pass
+    """)
+    project.record().passes().says("test_agent.py::TestIt::setUpClass (fixture): 1 step")
+    project.run().passes()
+
+
+def test_its_old_recording_stays_if_no_test_passes_with_the_new_one(shared):
+    shared.write(TESTS + "        assert 'Paris' in summary")
+    shared.record().passes(2)
+    before = shared.files()
+    shared.provider.script = lambda ask: Answer("Lyon.")
+    assert shared.record("--agentcost-update").says(f"{SETUP} keeps its old recording").status == 1
+    assert {name: text for name, text in shared.files().items() if ".aside" not in name} == before
+
+
+def test_last_failed_runs_a_test_that_needs_it(shared):
+    shared.write("def test_plain():\n    assert not knob('broken')", name="test_0")
+    shared.record().passes(3)
+    shared.run("-p", "cacheprovider", page_words=1200, broken=True).ended(passed=2, failed=2)
+    shared.run("-p", "cacheprovider", "--lf", page_words=1200).says(f"FAILED {SETUP}")
 
 
 def test_one_that_calls_no_provider_is_left_alone(project):

@@ -96,7 +96,7 @@ class Writer:
             **_present({"error": exchange.error, "estimate": exchange.estimate and Flow(exchange.estimate)}),
             **({} if exchange.volatile is None else {"volatile": Flow(exchange.volatile)}),
             **_present({"counted": FlowMap(exchange.counted or {})}),
-            **_present({"outlasted_deadline": exchange.outlasted_deadline}),
+            **_present({"outlasted_deadline": exchange.outlasted_deadline, "warm": Flow(exchange.warm or ())}),
             "time": time,
         }
         return self._yaml.dump([entry])
@@ -195,6 +195,7 @@ class _Parts:
 def _read_entry(entry: dict[str, Any], parts: _Parts, recorded_at: datetime | None) -> Exchange:
     started, seconds = map(float, entry["time"]) if entry["time"] else (None, 0.0)
     given, output = map(int, entry["estimate"]) if "estimate" in entry else (0, 0)
+    read, write, long_write = entry.get("warm", (0, 0, 0))
     headers = {name.lower(): str(value) for name, value in entry["headers"].items()}
     return Exchange(
         *foreign.checked_address(entry["method"], entry["url"]),
@@ -213,6 +214,7 @@ def _read_entry(entry: dict[str, Any], parts: _Parts, recorded_at: datetime | No
         _read_request_headers(entry.get("request_headers")),
         int(entry["utc_offset"]) if "utc_offset" in entry else None,
         tuple(Scope(str(name), name not in entry.get("uncounted", ())) for name in entry.get("scopes", ())),
+        (abs(int(read)), abs(int(write)), abs(int(long_write))) if "warm" in entry else None,
         outlasted_deadline=entry.get("outlasted_deadline") is True,
     )
 

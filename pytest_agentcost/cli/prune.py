@@ -51,7 +51,12 @@ class _Inventory:
         if not (self.root / fixture.user.partition("::")[0]).exists():
             return True
         path, name = self.root / fixture.file, fixture.name.partition("[")[0].rpartition("::")[2]
-        return path.suffix == ".py" and not (path.exists() and name.encode() in path.read_bytes())
+        return path.suffix == ".py" and not (path.exists() and _spelling(name.encode()) in _spelling(path.read_bytes()))
+
+
+def _spelling(text: bytes) -> bytes:
+    """pytest calls `setUpModule` setup_module."""
+    return text.lower().replace(b"_", b"")
 
 
 def run(arguments: Namespace) -> int:

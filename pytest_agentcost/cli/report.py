@@ -4,21 +4,25 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..cassette import files
-from ..reports import json_report, output, summary
-from ..reports.result import RunResult
+from ..reports import json_report, output, suite, summary
+from ..reports.result import SUITE, RunResult
+from . import config
 
 
 def run(arguments: Namespace) -> int:
     for path in arguments.output:
         output.check_path(path)
     results = _merged(arguments.reports)
+    limit = config.find().settings.max_suite_drift
+    failed = {result.id for result in results if result.has_failed and result.kind != SUITE}
     with files.naming(", ".join(map(str, arguments.reports))):
+        results = suite.judged(results, limit)
         lines = summary.terminal(results, verbose=False)
         rendered = {path: output.render(path, results) for path in arguments.output}
     for path, content in rendered.items():
         output.save(path, content)
     print("\n".join(lines))
-    return 0
+    return int(any(result.has_failed and result.id not in failed for result in results))
 
 
 def _merged(reports: list[Path]) -> list[RunResult]:

@@ -39,6 +39,8 @@ class Exchange:
     request_headers: dict[str, str] | None = None  # the few that move a bill. None if the recording does not say
     utc_offset: int | None = None  # the recording machine's, in seconds, for a tool's request that shows a time
     scopes: Scopes = ()  # those that it was recorded in
+    # Cache read, write and long write, for a call that met a cold cache only because those before it were replayed.
+    warm: tuple[int, int, int] | None = None
     outlasted_deadline: bool = False  # the test stopped waiting for some work while this was under way
 
     @property

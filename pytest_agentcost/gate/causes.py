@@ -156,7 +156,7 @@ def _cache_causes(before: RunSummary, after: RunSummary, cache_change: float | N
     if cache_change is not None and cache_change < noise:
         was_edited = before.breakpoints != after.breakpoints or set(before.cache_findings) - set(after.cache_findings)
         return ["caching saves more"] if was_edited and cache_change < -2 * noise else []
-    if faults := _cache_faults(before, after):
+    if faults := cache_faults(before, after):
         return faults
     is_clear = (cache_change or 0) > (before.steady_cost or 0) * _NOISE_SHARE
     return ["less of the same input is read from the cache"] if is_clear and _same_input(before, after) else []
@@ -167,7 +167,7 @@ def _same_input(before: RunSummary, after: RunSummary) -> bool:
     return is_near and before.rates == after.rates
 
 
-def _cache_faults(before: RunSummary, after: RunSummary) -> list[str]:
+def cache_faults(before: RunSummary, after: RunSummary) -> list[str]:
     faults = _new_findings(before, after)
     removed = set(before.breakpoints) - set(after.breakpoints) - {LONG_LIFETIME}
     added = set(after.breakpoints) - set(before.breakpoints)

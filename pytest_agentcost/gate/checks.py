@@ -141,7 +141,7 @@ def max_step_drift(subject: Comparison, limit: int) -> str | None:
 
 def _input_growth(subject: Comparison, before: RunSummary, limit: float) -> str | None:
     was, now = before.input_tokens, subject.run.input_tokens
-    if not _is_drift(was, now, subject, limit):
+    if not is_drift(was, now, subject, limit):
         return None
     return f"input grew {change(was, now)} ({was:,} -> {tokens(now, subject.run.estimated)} tokens)"
 
@@ -151,21 +151,23 @@ def _unpriced_embedding_growth(subject: Comparison, before: RunSummary, limit: f
     run, was = subject.run, sum(before.embeddings.values())
     if any(call.cost(run.prices) is None and call.tariff.key not in before.embeddings for call in run.embeddings):
         return _uncheckable("max_drift", run, ", which the baseline did not use")
-    if not _is_drift(was, run.embedding_tokens, subject, limit) or None not in (run.cost, before.steady_cost):
+    if not is_drift(was, run.embedding_tokens, subject, limit) or None not in (run.cost, before.steady_cost):
         return None
     growth = f"{change(was, run.embedding_tokens)} ({was:,} -> {run.embedding_tokens:,} tokens)"
     return f"the text embedded grew {growth}, over max_drift={limit:g}"
 
 
-def _is_drift(was: int, now: int, subject: Comparison, limit: float) -> bool:
+def is_drift(was: int, now: int, subject: Comparison, limit: float) -> bool:
     return now - was >= subject.min_drift_tokens and now - was > round(limit * was, 6)
+
+
+def is_dearer(was: float, now: float, subject: Comparison, limit: float) -> bool:
+    return now - was >= subject.worth(subject.min_drift_tokens) - _ROUNDING and now - was > limit * was + _ROUNDING
 
 
 def _cost_growth(subject: Comparison, before: RunSummary, limit: float) -> str | None:
     was, now = before.steady_cost, subject.steady_cost
-    if was is None or now is None:
-        return None
-    if now - was < subject.worth(subject.min_drift_tokens) - _ROUNDING or now - was <= limit * was + _ROUNDING:
+    if was is None or now is None or not is_dearer(was, now, subject, limit):
         return None
     basis = "" if subject.is_from_cold or (now, was) == (subject.run.cost, before.cost) else ", in the steady state"
     return f"cost grew {change(was, now)} ({dollars(was)} -> {dollars(now)}{basis})"

@@ -10,14 +10,18 @@ from ..measure.measuring import as_recorded, measure
 from ..measure.run import Run
 from ..pricing.prices import Prices
 from . import accepted, causes
+from .code_effect import CodeEffect, code_effect
 from .summary import Portable, RunSummary, shared_hit_rate, summarize
 
 _SOURCE_NOISE_TOKENS, _SOURCE_NOISE_SHARE = 20, 0.05  # sharing a bill out among sources is no more exact than this
 
 
 class Comparison:
-    def __init__(self, run: Run, entry: RunSummary | None = None, min_drift_tokens: int = 0) -> None:
-        """With no baseline `entry`, the run is compared with its own recording."""
+    def __init__(
+        self, run: Run, entry: RunSummary | None = None, min_drift_tokens: int = 0, replaced: Run | None = None
+    ) -> None:
+        """With no baseline `entry`, the run is compared with its own recording. A live one `replaced` a recording."""
+        self.replaced = replaced
         self.run = run
         self.entry = entry
         self.min_drift_tokens = min_drift_tokens
@@ -81,6 +85,13 @@ class Comparison:
         if self.before is None:
             return []
         return causes.causes(self.before, replace(self.today, steady_cost=self.steady_cost), self._first_steps())
+
+    @cached_property
+    def code_effect(self) -> CodeEffect | None:
+        """None for a replay, in which every change is the code's."""
+        if self.before is None or not self.run.log.forwarded:
+            return None
+        return code_effect(self.run, self.before, replace(self.today, steady_cost=self.steady_cost), self.replaced)
 
     @property
     def step_changes(self) -> str:

@@ -8,13 +8,15 @@ from ..core.formatting import scope_label
 from ..measure.left_out import left_out
 from ..measure.misfit import misfit
 from ..measure.run import Run
-from . import checks
+from . import checks, live
 from .accepted import not_accepted
+from .chance import Series
 from .comparison import Comparison
 from .limits import DEFAULTS, DRIFT_LIMITS, LIMITS, Limits
 from .summary import RunSummary
 
 NO_MODEL_CALL, NEEDS_RECORDING, UNREADABLE_CALL = "no_model_call", "needs_recording", "unreadable_call"
+CURED_BY_RECORDING = (NEEDS_RECORDING, "unrecorded_call", "unrecorded_request")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Budget:
     holds_to_recording: bool = True  # whether a change beyond replay is a violation
     is_guest: bool = False  # nobody marked this test, so what cannot be counted is only reported
     needs_a_call: bool = True
+    allows_for_chance: bool = False  # only the code's share of drift fails here; the rest is left as `series`
     scopes: Mapping[str, Limits] = field(default_factory=dict)  # each one's own limits
 
 
@@ -34,6 +37,7 @@ class Verdict:
     notes: list[str]
     whole: bool = True  # False if the run was cut short, so that it would look like a saving
     scopes: dict[str, "Verdict"] = field(default_factory=dict)
+    series: list[Series] = field(default_factory=list)  # of a live run and its scopes
     # Of a scope:
     is_compared: bool = True  # with a baseline
     has_a_line: bool = True  # in the baseline that it would leave
@@ -55,10 +59,14 @@ def judge(
     *,
     refusals: Sequence[Violation] = (),
     finished: bool = True,
+    replaced: Run | None = None,
 ) -> Verdict:
-    """`refusals` are what the session stopped. A run is not `finished` if its own code failed."""
+    """`refusals` are what the session stopped. A run is not `finished` if its own code failed.
+
+    A live run is given the recording that it has `replaced`, to tell the code's changes from the model's.
+    """
     refusals = [*_misfit(run, budget), *refusals]
-    comparison, whole = _compared(run, budget, baseline), finished and not refusals
+    comparison, whole = _compared(run, budget, baseline, replaced), finished and not refusals
     violations = [*refusals, *_unreadable_calls(run), *_held_to(budget, comparison, whole=whole)]
     if run.made_no_call and whole and budget.needs_a_call and not violations:
         message = "the test made no model call, so there is nothing to hold to a budget"
@@ -70,11 +78,16 @@ def judge(
     if budget.is_guest:
         notes += [f"not failed: {found.message}" for found in violations if _is_only_a_doubt(found, baseline)]
         violations = [found for found in violations if not _is_only_a_doubt(found, baseline)]
-    return Verdict(comparison, violations, notes, whole, scopes)
+    series = [*_series(comparison, budget, whole=whole), *(each for scope in scopes.values() for each in scope.series)]
+    return Verdict(comparison, violations, notes, whole, scopes, series)
 
 
-def _compared(run: Run, budget: Budget, baseline: RunSummary | None) -> Comparison:
-    return Comparison(run, baseline, (DEFAULTS | budget.limits)["min_drift_tokens"] or 0)
+def _series(comparison: Comparison, budget: Budget, *, whole: bool) -> list[Series]:
+    return live.series_of(comparison, budget.limits) if whole and comparison.run.log.forwarded else []
+
+
+def _compared(run: Run, budget: Budget, baseline: RunSummary | None, replaced: Run | None) -> Comparison:
+    return Comparison(run, baseline, (DEFAULTS | budget.limits)["min_drift_tokens"] or 0, replaced)
 
 
 def _held_to(budget: Budget, comparison: Comparison, *, whole: bool) -> list[Violation]:
@@ -90,8 +103,8 @@ def _judge_scope(name: str, test: Comparison, budget: Budget, *, whole: bool) ->
     # A counted scope's changes beyond replay are the test's.
     holds_to_recording = budget.holds_to_recording and bool(own) and not run.is_counted
     limits = inherited | own if is_compared else own | dict.fromkeys(DRIFT_LIMITS)
-    budget = Budget(limits, budget.accepting, holds_to_recording)
-    comparison = _compared(run, budget, entry)
+    budget = replace(budget, limits=limits, holds_to_recording=holds_to_recording)
+    comparison = _compared(run, budget, entry, test.replaced and test.replaced.part(name))
     violations = [
         Violation(found.limit, f"{scope_label(name)}: {found.message}", name)
         for found in _held_to(budget, comparison, whole=whole)
@@ -100,7 +113,16 @@ def _judge_scope(name: str, test: Comparison, budget: Budget, *, whole: bool) ->
     notes = [f"{scope_label(name)} made no model call"] if run.is_empty and whole else []
     if has_a_line and run.is_counted and not (is_compared or budget.accepting):
         notes.append(f"{scope_label(name)} has no drift of its own until it is in the baseline: --agentcost-update")
-    return Verdict(comparison, violations, notes + _unknown_tools(run, budget), whole, {}, is_compared, has_a_line)
+    return Verdict(
+        comparison,
+        violations,
+        notes + _unknown_tools(run, budget),
+        whole,
+        {},
+        _series(comparison, budget, whole=whole),
+        is_compared,
+        has_a_line,
+    )
 
 
 def _needs_a_line(uncounted: Comparison, own: Limits) -> bool:
@@ -136,6 +158,8 @@ def _broken_limits(comparison: Comparison, budget: Budget, *, whole: bool) -> li
     broken = []
     for name, limit in LIMITS.items():
         value, check = budget.limits.get(name), getattr(checks, name, None)
+        if budget.allows_for_chance and limit.uses_baseline:
+            check = live.code_drift if name == "max_drift" else None
         is_moot = (limit.needs_whole_run and not whole) or (limit.uses_baseline and budget.accepting)
         is_moot |= limit.needs_a_step and not comparison.run.steps
         if value is not None and check and not is_moot and (message := check(comparison, value)):

@@ -62,11 +62,11 @@ def missing_key_in(texts: Iterable[str]) -> str | None:
 
 
 @contextmanager
-def replaced(wanted: Mapping[str, str | None]) -> Iterator[None]:
-    """Placeholders for the provider keys that are set. An unset `wanted` variable gets its value, or a placeholder."""
+def replaced(wanted: Mapping[str, str | None], *, withholds: bool = True) -> Iterator[None]:
+    """An unset `wanted` variable gets its value, or a placeholder. If it `withholds`, so do keys that are set."""
     environment, patches = os.environ, Patches()
     with ExitStack() as stack:
-        for name in [name for name in credentials.ALL_KEYS if name in environment]:
+        for name in [name for name in credentials.ALL_KEYS if withholds and name in environment]:
             _withheld[name] = environment[name]
             stack.callback(environment.__setitem__, name, environment[name])
             environment[name] = placeholder(name)

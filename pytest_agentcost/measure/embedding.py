@@ -7,12 +7,14 @@ from functools import cached_property
 
 from ..core import masks, volatile
 from ..core.exchange import Exchange, host_of, is_local
+from ..core.formatting import counted
 from ..core.messages import Usage
 from ..counting import tokenizers
 from ..pricing.prices import Prices, Tariff
 from ..pricing.rates import cost_of
 from ..providers import embeddings
 from ..providers.embeddings import Batch, Input
+from .embedded_inputs import ALIKE, RecordedInputs
 
 _TELLING_TOKENS = 100  # a smaller bill says little of how the model's tokenizer differs from ours
 
@@ -73,8 +75,8 @@ class Embedding:
 
     @cached_property
     def _scale(self) -> float:
-        counted = self.count(self.batch.inputs)
-        return self.tokens / counted if counted >= _TELLING_TOKENS else 1.0
+        ours = self.count(self.batch.inputs)
+        return self.tokens / ours if ours >= _TELLING_TOKENS else 1.0
 
 
 def _without_namesakes(inputs: list[Input], others: list[Input]) -> list[Input]:
@@ -98,12 +100,18 @@ def beyond_replay(made: list[Embedding], recorded: list[Embedding]) -> list[str]
     if not changed:
         return []
     found = [sentence for call in changed for sentence in _other_vectors(call.batch, call.billed.batch)]
-    now, then = ({each for call in calls for each in call.batch.inputs} for calls in (made, recorded))
+    now, then = (dict.fromkeys(each for call in calls for each in call.batch.inputs) for calls in (made, recorded))
     if len(now) > len(then):
         found.append(f"{len(now):,} inputs are now embedded, where the recording has vectors for {len(then):,}")
+    elif unlike := _unlike_any(now, RecordedInputs(then)) if then else 0:
+        found.append(f"{counted(unlike, 'input')} to embed changed too much for a recorded vector to stand in")
     if {each.media for each in now} - {each.media for each in then} - {()}:
         found.append("an embedding is now asked for of other media than was recorded")
     return list(dict.fromkeys(found))
+
+
+def _unlike_any(inputs: Iterable[Input], recorded: RecordedInputs) -> int:
+    return sum(recorded.nearest(each)[1] < ALIKE for each in inputs)
 
 
 def _other_vectors(now: Batch, then: Batch) -> list[str]:

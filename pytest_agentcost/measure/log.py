@@ -12,7 +12,7 @@ from .embedding import Embedding
 from .ordering import in_stable_order
 from .transcript import Transcript
 
-_SHARED = ("prices", "recording")  # with a copy
+_SHARED = ("prices", "recording", "run")  # with a copy
 
 
 @dataclass
@@ -25,13 +25,21 @@ class CallLog:
     beyond_replay: list[str] = field(default_factory=list)  # what the replayer saw that no recorded answer fits
     embedded: list[Embedding] = field(default_factory=list)  # replayed embedding requests that have changed
     scopes: dict[Exchange, Scopes] = field(default_factory=dict)  # today's, for what was replayed
+    unrecorded: list[Call] = field(default_factory=list)  # refused, for want of a reply
+    run: object = field(default_factory=object)  # the same for the two logs of a run that both replays and records
 
     @classmethod
     def as_recorded(cls, recording: Transcript, prices: Prices) -> "CallLog":
         return cls(prices, recording, dict.fromkeys(recording.exchanges))
 
     def __len__(self) -> int:
-        return len(self.replayed) + len(self.forwarded) + len(self.beyond_replay) + len(self.embedded)
+        return (
+            len(self.replayed)
+            + len(self.forwarded)
+            + len(self.beyond_replay)
+            + len(self.embedded)
+            + len(self.unrecorded)
+        )
 
     def copy(self) -> "CallLog":
         return replace(self, **{name: copy(value) for name, value in vars(self).items() if name not in _SHARED})

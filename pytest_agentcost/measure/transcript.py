@@ -65,6 +65,9 @@ class Transcript:
 
     def _reply(self, route: Route, exchange: Exchange) -> Reply | None:
         reply = self.reader.reply(route, exchange)
+        if reply and reply.usage and exchange.warm:
+            read, write, long_write = exchange.warm
+            reply.usage = reply.usage._replace(read=read, write=write, long_write=long_write)
         if reply is None and (exchange.error or exchange.body.lstrip()[:5] in _EMPTY_OR_A_STREAM):
             return Reply(cut_off=True)  # accepted, so probably billed, but broken off before it said anything
         return reply

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError
 from ..core.scopes import Scope
 from ..gate import limits as limit_table
+from .scope_block import ScopeBlock
 
 if TYPE_CHECKING:
     from ..measure.run import Run, Step
@@ -52,12 +53,13 @@ class AgentRun:
         session = self._running().session
         return {name: session.run().part(name) for name in list(session.scopes.limits)}
 
-    def scope(self, name: str, counted: bool = True, **limits: Any) -> AbstractContextManager[None]:
+    def scope(self, name: str, counted: bool = True, **limits: Any) -> ScopeBlock:
         """Names the calls made in a `with` block. If not `counted`, they are held only to these limits."""
         __tracebackhide__ = True
         if not (isinstance(name, str) and name and isinstance(counted, bool)):
             raise InputError(f"a scope takes a name, and True or False for counted; got {name!r} and {counted!r}")
-        return self._running().session.scopes.entered(Scope(name, counted), limit_table.checked(limits))
+        scopes = self._running().session.scopes
+        return ScopeBlock(partial(scopes.entered, Scope(name, counted), limit_table.checked(limits)))
 
     def assert_within(self, **limits: Any) -> None:
         """Raises `AssertionError` if the calls so far break any of these limits."""

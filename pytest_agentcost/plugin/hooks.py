@@ -92,7 +92,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         _forget_purged_modules()
         from .runner import Runner
 
-        config.pluginmanager.register(Runner(config), "agentcost-runner")
+        config.pluginmanager.register(Runner(session), "agentcost-runner")
 
 
 def _forget_purged_modules() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 
 def written_config(config: Any) -> Mapping[str, Any]:
@@ -22,6 +23,11 @@ def fixtures_of(item: Any) -> list[pytest.FixtureDef[Any]]:
     return [fixture for overriding in item._fixtureinfo.name2fixturedefs.values() for fixture in overriding]
 
 
+def requested_by(item: Any) -> set[str]:
+    """The names of a running test's fixtures, even those that it asked for itself."""
+    return set(item._request.fixturenames)
+
+
 def made_from(fixture: pytest.FixtureDef[Any], item: Any) -> set[str]:
     """The names of a fixture and of all that it depends on."""
     names, waiting = {fixture.argname}, list(fixture.argnames)
@@ -30,6 +36,21 @@ def made_from(fixture: pytest.FixtureDef[Any], item: Any) -> set[str]:
             names.add(name)
             waiting += [needed for each in item._fixtureinfo.name2fixturedefs.get(name, ()) for needed in each.argnames]
     return names
+
+
+def run_unlogged(item: Any, nextitem: pytest.Item | None) -> list[pytest.TestReport]:
+    """A whole run with its own fixtures, whose reports nobody is told of."""
+    item._report_sections.clear()
+    if vars(item).pop("_instance", None) is not None:  # a test class's
+        item._obj = None
+    return runtestprotocol(item, log=False, nextitem=nextitem)
+
+
+def make_current(item: pytest.Item) -> None:
+    """An xdist worker checks that each report, such as a subtest's, is of the test that it was last given."""
+    for plugin in item.config.pluginmanager.get_plugins():
+        if type(plugin).__name__ == "WorkerInteractor":
+            vars(plugin)["item_index"] = item.session.items.index(item)
 
 
 def kept_errors(item: pytest.Item) -> list[pytest.ExceptionInfo[BaseException]]:

@@ -8,6 +8,8 @@ import pytest
 from ..core.formatting import plain
 from ..reports import junit
 
+_LAST_FAILED = "cache/lastfailed"
+
 
 def show(config: pytest.Config, failures: dict[str, str]) -> None:
     """By id. A test that was counted as passed no longer is."""
@@ -20,6 +22,12 @@ def show(config: pytest.Config, failures: dict[str, str]) -> None:
         for id, text in failures.items():
             _add_to_junit(next(tree.iter("testsuite")), id, text)
         tree.write(path, encoding="utf-8", xml_declaration=True)
+
+
+def remember(config: pytest.Config, tests: list[str]) -> None:
+    """For `--last-failed`."""
+    if cache := getattr(config, "cache", None):
+        cache.set(_LAST_FAILED, cache.get(_LAST_FAILED, {}) | dict.fromkeys(tests, True))
 
 
 def _report(id: str, text: str) -> pytest.TestReport:

@@ -25,8 +25,8 @@ class Leftovers:
 
     def refuse(self, origin: str, call: str) -> None:
         message = (
-            f"a model call ({call}) was refused, because it came from a thread, task or child process that outlived {origin}. "
-            "Wait for it, or cancel it, before that ends"
+            f"a model call ({call}) was refused, because it came from a thread, task or child process that "
+            f"outlived {origin}. Wait for it, or cancel it, before that ends"
         )
         if message not in self.errors:
             self.errors.append(message)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from datetime import datetime
 from importlib import import_module
 
 from ..core.errors import InputError, Violation
 from ..core.formatting import plain
 from ..counting import tokenizers
+from ..gate import chance, live
 from ..gate.comparison import with_steady_cost
 from ..gate.judge import NEEDS_RECORDING, Budget, Verdict, judge
 from ..gate.limits import Limits
@@ -22,11 +23,12 @@ from ..pricing.prices import Prices
 from ..reports import text
 from ..reports.result import TEST, RunResult, result_of
 from ..session.mode import Mode
+from ..session.splicing import START_OVER
 from . import next_steps
 from .moved_cases import moved_case
 from .opening import open_session
 from .project import Project, stop
-from .subjects import Subject
+from .subjects import EARLIER, JUDGED_AMONG, STARTS_OVER, Subject
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Conclusion:
     failure: str | None = None  # if we are the reason that the test fails
     accepted: RunSummary | None = None  # for the baseline, if the test passes
     key: str = ""  # there
+    is_whole: bool = False
 
 
 class Metered:
@@ -43,6 +46,7 @@ class Metered:
     def __init__(self, subject: Subject, project: Project) -> None:
         self._subject, self._project = subject, project
         self._item, self._marked, self._found, self._entry = subject.item, subject.marked, subject.found, subject.entry
+        self._earlier = subject.item.stash.get(EARLIER, None) if subject.kind == TEST else None
         self._judged: list[Violation] | None = None
         self._opened = open_session(subject, project)
         self.session = self._opened.session
@@ -67,25 +71,24 @@ class Metered:
     def failure_within(self, limits: Limits) -> str | None:
         """What `assert_within` says of the calls so far."""
         floor = {"min_drift_tokens": self._marked.limits.get("min_drift_tokens")}
-        budget = Budget(floor | limits, self._project.updating, holds_to_recording=False)
-        verdict = judge(self.session.run(), budget, self._baseline())
+        budget = Budget(
+            floor | limits, self._project.updating, holds_to_recording=False, allows_for_chance=self._mode is Mode.LIVE
+        )
+        verdict = judge(
+            self.session.run(), budget, self._baseline(), replaced=self._old_run() if budget.allows_for_chance else None
+        )
         verdict.violations[:] = [found for found in verdict.violations if not found.scope]
         return self._failure_text(verdict, []) if verdict.violations else None
 
     def conclude(self, *, body_passed: bool) -> Conclusion:
-        session, project, subject = self.session, self._project, self._subject
-        # Recording would not help a test that has passed without a request.
-        is_unrecorded = not (subject.found.exists or subject.obstacle)
-        run = session.final_run(needs_a_cassette=subject.kind == TEST and not (body_passed and is_unrecorded))
-        moved = moved_case(self._item, run, self._found.source) if subject.kind == TEST else []
-        refusals = [*moved, *session.refusals]
-        verdict = judge(run, self._budget(), self._baseline(), refusals=refusals, finished=body_passed)
-        advice = next_steps.for_violations(self._item, project, self._marked, verdict.violations, session.mode)
+        project, subject = self._project, self._subject
+        verdict, is_refused = self._verdict(body_passed=body_passed)
+        advice = next_steps.for_violations(self._item, project, self._marked, verdict.violations, self._mode)
         if verdict.whole:
-            verdict.violations.extend(self._save(run))
+            verdict.violations.extend(self._save(verdict.run))
         advice += next_steps.about_recording(project, self._opened.recording)
         self._judged = list(verdict.violations)
-        is_ours_to_fail = body_passed or bool(refusals)  # a test that failed by itself keeps its own error
+        is_ours_to_fail = body_passed or is_refused  # a test that failed by itself keeps its own error
         if not is_ours_to_fail:
             advice[:0] = [violation.message for violation in verdict.violations]
             # An answer that no longer fits its request may well be why.
@@ -94,20 +97,62 @@ class Metered:
         if advice and not failure and subject.kind == TEST:
             self._item.add_report_section("call", "agentcost", "\n".join(map(plain, advice)))
         accepted = verdict.to_accept if self._is_accepted(verdict) else None
-        return Conclusion(self._result(verdict, detailed=project.detailed), failure, accepted, subject.key)
+        return Conclusion(
+            self._result(verdict, detailed=project.detailed), failure, accepted, subject.key, verdict.whole
+        )
+
+    @property
+    def _mode(self) -> Mode:
+        """What it has come to, if it was to record only what has changed."""
+        if self.session.mode is not Mode.CHANGED:
+            return self.session.mode
+        return Mode.RECORD if self.session.upstream and self.session.upstream.is_keeping else Mode.REPLAY
+
+    @property
+    def _paid(self) -> float:
+        own = self.session.upstream.guard.paid if self.session.upstream else 0.0
+        return own + (self._earlier.paid if self._earlier else 0.0)
+
+    def _verdict(self, *, body_passed: bool) -> tuple[Verdict, bool]:
+        """And whether anything was refused."""
+        session, is_test = self.session, self._subject.kind == TEST
+        # Recording would not help a test that has passed without a request.
+        is_unrecorded = not (self._found.exists or self._subject.obstacle)
+        run = session.final_run(needs_a_cassette=is_test and not (body_passed and is_unrecorded))
+        refusals = [*(moved_case(self._item, run, self._found.source) if is_test else ()), *session.refusals]
+        if is_test and any(refusal.limit == START_OVER for refusal in refusals):
+            self._item.stash[STARTS_OVER] = True
+        replaced = None if self._mode is Mode.REPLAY else self._old_run()
+        verdict = judge(
+            run, self._budget(), self._baseline(), refusals=refusals, finished=body_passed, replaced=replaced
+        )
+        if is_test and self._mode is Mode.LIVE and verdict.whole:
+            self._weigh_evidence(verdict)
+        return verdict, bool(refusals)
+
+    def _weigh_evidence(self, verdict: Verdict) -> None:
+        verdict.series[:] = chance.joined(self._earlier.series if self._earlier else [], verdict.series)
+        if (size := self._item.stash.get(JUDGED_AMONG, None)) and not verdict.violations:
+            found = chance.Suite({}, size).assess(verdict.series, self._project.samples)
+            if found and found.answer is chance.Answer.GREW:
+                verdict.violations.append(live.violation_for(found, self._paid))
 
     def _budget(self) -> Budget:
         limits = self._marked.limits
-        needs_a_call = self._subject.kind == TEST and limits.get("max_steps") != 0
-        return Budget(limits, self._project.updating, needs_a_call=needs_a_call, scopes=self.session.scopes.limits)
+        return Budget(
+            limits,
+            self._project.updating,
+            needs_a_call=self._subject.kind == TEST and limits.get("max_steps") != 0,
+            allows_for_chance=self._mode is Mode.LIVE,
+            scopes=self.session.scopes.limits,
+        )
 
     def _baseline(self) -> RunSummary | None:
         entry = self._entry
         if entry is None:
-            return None if self.session.mode is Mode.REPLAY else self._replaced_recording
+            return None if self._mode is Mode.REPLAY else self._replaced_recording()
         return with_steady_cost(entry, old) if entry.lacks_steady_cost and (old := self._old_run()) else entry
 
-    @cached_property
     def _replaced_recording(self) -> RunSummary | None:
         """With no entry, a live run answers to the recording that it would replace."""
         old = self._old_run()
@@ -115,7 +160,7 @@ class Metered:
 
     def _old_run(self) -> Run | None:
         log, cassette, settings = self.session.log, self._found.cassette, self._project.settings
-        if self.session.mode is Mode.REPLAY:
+        if self._mode is Mode.REPLAY:
             return measure_recording(log.recording, log.prices)
         if cassette is None:
             return None
@@ -129,11 +174,11 @@ class Metered:
         is_worth_keeping = (
             run.unreadable or not run.made_no_call or (run.log.forwarded and not self._budget().needs_a_call)
         )
-        if recording is None or not is_worth_keeping:
+        if recording is None or self._mode is Mode.REPLAY or not is_worth_keeping:
             return []
         try:
-            if self._entry is None and self._replaced_recording:
-                self._project.pin(self._subject.key, self._replaced_recording)
+            if self._entry is None and (replaced := self._replaced_recording()):
+                self._project.pin(self._subject.key, replaced)
             recording.save(run)
         except InputError as error:
             return [_not_saved(error)]
@@ -163,15 +208,22 @@ class Metered:
             verdict,
             detailed=detailed,
             notes=self.session.notes,
-            recorded_at=self._opened.recorded_at,
+            recorded_at=self._recorded_at,
             runs_per_month=self._marked.runs_per_month,
             accepting=self._project.updating,
         )
-        result.kind = self._subject.kind
-        return result
+        limit = None if self._project.updating else self._project.settings.max_suite_drift
+        return replace(result, kind=self._subject.kind, mode=self._mode.value, paid=self._paid, max_suite_drift=limit)
+
+    @property
+    def _recorded_at(self) -> datetime | None:
+        if self._mode is not Mode.REPLAY and self.session.upstream:
+            return self.session.upstream.began_at
+        return self._found.cassette.recorded_at if self._found.cassette else None
 
     def _failure_text(self, verdict: Verdict, advice: list[str]) -> str:
-        return text.failure(self._result(verdict, detailed=True), advice, verbose=self._project.verbose)
+        result = self._result(verdict, detailed=True)
+        return text.failure(result, [*advice, *next_steps.about_the_cost(result)], verbose=self._project.verbose)
 
 
 def _not_saved(error: InputError) -> Violation:

@@ -5,10 +5,11 @@ import shlex
 import pytest
 
 from ..core.errors import Violation
-from ..core.formatting import scope_label
-from ..gate.judge import NEEDS_RECORDING, NO_MODEL_CALL
+from ..core.formatting import dollars, scope_label
+from ..gate.judge import CURED_BY_RECORDING, NEEDS_RECORDING, NO_MODEL_CALL
 from ..gate.limits import LIMITS
 from ..measure.misfit import NO_LONGER_FITS
+from ..reports.result import RunResult
 from ..session.mode import Mode
 from ..session.recording import Recording
 from .budget import Marked, where_set
@@ -16,7 +17,7 @@ from .moved_cases import MOVED_CASE
 from .naming import classes_of
 from .project import Project
 
-RECORD_FLAG = "--record-cassettes"
+RECORD_FLAG = "--record-changed-cassettes"
 _NOT_SEEN = [
     "Calls made through a mock transport or a cassette of the test's own are not seen. A wider fixture's are its own.",
     "If none is expected, say so with token_budget(max_steps=0), or leave the test out with no_token_budget.",
@@ -67,6 +68,17 @@ def _ways_to_allow(
     if len(fixed) < len(broken):
         actions.append(f"accept the new figures: {command(item, project, _accepting_flags(mode))}")
     return actions
+
+
+def about_the_cost(result: RunResult) -> list[str]:
+    """Of the recording that has just been advised."""
+    limits = {violation.limit for violation in result.violations}
+    if not result.cost_to_record or limits.isdisjoint(CURED_BY_RECORDING):
+        return []
+    doubt = (
+        "if the model answers as it did" if limits == {NEEDS_RECORDING} else "and more if the run goes on from there"
+    )
+    return [f"Recording what has changed would cost about {dollars(result.cost_to_record)}, {doubt}"]
 
 
 def about_recording(project: Project, recording: Recording | None) -> list[str]:

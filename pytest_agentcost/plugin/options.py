@@ -10,7 +10,7 @@ import pytest
 
 from ..config_keys import DEFAULT_CASSETTE_DIR, KEYS, PREFIX
 from ..core.errors import InputError
-from ..gate.limits import LIMITS
+from ..gate.limits import AMOUNT, LIMITS
 from ..session.mode import Mode
 from . import internals
 
@@ -21,6 +21,7 @@ IMPORTING: pytest.StashKey[Path | None] = pytest.StashKey()  # the test module t
 _SETTINGS: pytest.StashKey[Settings] = pytest.StashKey()
 _SWITCHES = {
     "--record-cassettes": "call the provider and record the selected metered tests afresh",
+    "--record-changed-cassettes": "replay each test up to its first real change, and record from there",
     "--record-missing-cassettes": "record only the metered tests that have no cassette",
     "--agentcost-live": "call the provider and apply the limits, storing nothing",
     "--agentcost-update": "accept the selected tests' present figures as their baseline",
@@ -38,6 +39,16 @@ def declare(parser: pytest.Parser) -> None:
         metavar="PATH",
         help="write a .json, .md or .html report; repeatable",
     )
+    group.addoption(
+        "--agentcost-max-spend", type=float, metavar="DOLLARS", help="one ceiling on all that this run pays"
+    )
+    group.addoption(
+        "--agentcost-samples",
+        type=int,
+        default=4,
+        metavar="N",
+        help="the most times that a live test is run, to tell a regression from chance (default: 4)",
+    )
     group.addoption("--agentcost-inventory", metavar="PATH", help="list the collected tests, for `agentcost prune`")
     for name, help_text in ({name: limit.help for name, limit in LIMITS.items()} | KEYS).items():
         parser.addini(PREFIX + name, help_text)
@@ -45,10 +56,12 @@ def declare(parser: pytest.Parser) -> None:
 
 def check(config: pytest.Config) -> None:
     chosen = [flag for flag in _SWITCHES if config.getoption(flag)]
-    if len(chosen) > 1 and (
-        "--agentcost-live" in chosen or {"--record-cassettes", "--record-missing-cassettes"} <= set(chosen)
-    ):
+    if len(chosen) > 1 and ("--agentcost-live" in chosen or sum("--record" in flag for flag in chosen) > 1):
         raise pytest.UsageError(f"{' and '.join(chosen)} cannot be used together")
+    if config.option.agentcost_samples < 1:
+        raise pytest.UsageError("--agentcost-samples must be 1 or more")
+    if not AMOUNT.test(config.option.agentcost_max_spend or 0):
+        raise pytest.UsageError(f"--agentcost-max-spend must be {AMOUNT.description}")
     try:
         for path in report_paths(config):
             from ..reports.output import check_path
@@ -87,9 +100,10 @@ def cassette_dir(config: pytest.Config) -> Path:
 def mode(flags: Any, *, has_cassette: bool) -> Mode:
     if flags.agentcost_live:
         return Mode.LIVE
-    if flags.record_cassettes or (flags.record_missing_cassettes and not has_cassette):
+    records_missing = flags.record_missing_cassettes or flags.record_changed_cassettes
+    if flags.record_cassettes or (records_missing and not has_cassette):
         return Mode.RECORD
-    return Mode.REPLAY
+    return Mode.CHANGED if flags.record_changed_cassettes else Mode.REPLAY
 
 
 def may_spend(flags: Any) -> bool:
@@ -102,7 +116,7 @@ def records(flags: Any) -> bool:
 
 def keys_for_imports(config: pytest.Config, flags: Any) -> AbstractContextManager[None]:
     """Around the import of conftest files and test modules."""
-    if mode(flags, has_cassette=True) is not Mode.REPLAY:
+    if mode(flags, has_cassette=True) not in (Mode.REPLAY, Mode.CHANGED):
         return nullcontext()
     from . import placeholders
 

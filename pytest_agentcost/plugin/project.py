@@ -11,6 +11,7 @@ from ..core.formatting import plain
 from ..gate import baseline
 from ..gate.summary import RunSummary
 from ..session.mode import Mode
+from ..session.purse import Purse
 from . import options, shared_folder
 from .leftovers import Leftovers
 from .naming import relative
@@ -30,6 +31,9 @@ class Project:
         self.leftovers = Leftovers(self.settings, stop)
         self.updating: bool = config.getoption("agentcost_update")
         self.detailed = bool(config.getoption("agentcost_report"))
+        self.samples: int = config.getoption("agentcost_samples")
+        ceiling = config.getoption("agentcost_max_spend")
+        self.purse = Purse(self.settings.max_spend if ceiling is None else ceiling, lambda: self.shared.locked("purse"))
         self.verbose = config.get_verbosity() > 0
         self.may_spend = options.may_spend(config.option)
 
@@ -38,10 +42,7 @@ class Project:
 
     @property
     def shared(self) -> SharedFolder:
-        """Only if it `may_spend`."""
-        folder = self.config.pluginmanager.get_plugin(shared_folder.NAME)
-        assert isinstance(folder, SharedFolder)
-        return folder
+        return shared_folder.of(self.config)
 
     def entry(self, test: str) -> RunSummary | None:
         if isinstance(self._entries, InputError):

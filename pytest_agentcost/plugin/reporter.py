@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pytest
 
 from ..core.errors import InputError
-from ..core.formatting import counted, plain
+from ..core.formatting import counted, dollars, plain
 from . import options
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class _Received:
     run: dict[str, Any] | None
     accepted: dict[str, Any] | None
     failure: str | None = None  # that pytest has not been told of
+    needed_by: str | None = None  # for a fixture, a test
 
 
 class Remarks(NamedTuple):
@@ -35,6 +37,9 @@ class Remarks(NamedTuple):
     errors: list[str]  # any of these fails it
     notes: list[str]
     fixtures: list[dict[str, Any]]  # attachments
+    repeated: list[dict[str, Any]]  # those of live tests that were run again
+    spending: dict[str, float]
+    why_closed: str  # if no more could be spent
 
 
 class Reporter:
@@ -43,6 +48,9 @@ class Reporter:
         self._received: dict[str, _Received] = {}  # a rerun replaces the attempt before it
         self._errors: list[str] = []
         self._lines: list[str] = []
+        self._spending: Counter[str] = Counter()
+        self._why_closed = ""
+        self._results: list[RunResult] = []  # once the run has ended
         self._began = time.time()
 
     @staticmethod
@@ -72,26 +80,35 @@ class Reporter:
             from . import late_failures
 
             late_failures.show(self._config, failures)
+            late_failures.remember(self._config, self._tests_behind(failures))
+
+    def _tests_behind(self, failures: dict[str, str]) -> list[str]:
+        from ..reports.suite import SUITE_ID
+
+        ids = [id for id in self._received if id != SUITE_ID] if SUITE_ID in failures else failures
+        return [self._received[id].needed_by or id for id in ids]
 
     def _late_failures(self) -> dict[str, str]:
         return {id: received.failure for id, received in self._received.items() if received.failure}
 
     def _finish(self, session: pytest.Session) -> None:
-        for write in (self._write_baseline, self._write_reports, self._mention_aside):
+        self._judge_together()
+        for write in (self._restore_fixtures, self._write_baseline, self._write_reports, self._mention_aside):
             try:
                 write()
             except InputError as error:
                 self._errors.append(str(error))
+        self._say_what_was_paid()
         if self._errors or self._late_failures():
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._received or self._lines or self._errors:
+        if self._results or self._lines or self._errors:
             from ..reports import summary
 
             terminalreporter.section("agentcost")
             verbose = self._config.get_verbosity() > 0
-            overview = summary.terminal(self._results, verbose=verbose) if self._received else []
+            overview = summary.terminal(self._results, verbose=verbose) if self._results else []
             for line in (*overview, *map(plain, self._lines)):
                 terminalreporter.line(line)
             for error in self._errors:
@@ -100,25 +117,55 @@ class Reporter:
     def _take_remarks(self, remarks: Remarks) -> None:
         self._errors += remarks.errors
         self._lines += remarks.notes
+        self._spending.update(remarks.spending)
+        self._why_closed = self._why_closed or remarks.why_closed
+        for attached in remarks.repeated:
+            self._received[attached["run"]["id"]] = _Received("failed" if attached["failure"] else "passed", **attached)
         for attached in remarks.fixtures:  # each process has its own go at a fixture
             received = _Received("failed" if attached["failure"] else "passed", **attached)
             earlier = self._received.get(id := attached["run"]["id"])
             if earlier is None or (not earlier.failure and (received.failure or received.accepted)):
                 self._received[id] = received
 
-    @property  # not cached: before 8.4, pytest reads every attribute of a plugin as it is registered
-    def _results(self) -> list[RunResult]:
+    def _judge_together(self) -> None:
         if not self._received:
-            return []
-        from ..reports import json_report
+            return
+        from ..reports import json_report, suite, text
         from ..reports.result import RunResult
 
-        return [
+        results = [
             json_report.from_data(received.run | {"outcome": received.outcome})
             if received.run
             else RunResult(test, outcome=received.outcome)
             for test, received in sorted(self._received.items())
         ]
+        failed = {result.id for result in results if result.has_failed}
+        self._results = suite.judged(results)
+        for result in self._results:
+            if result.has_failed and result.id not in failed:
+                failure = text.failure(result, [suite.how_to_accept(results)], verbose=self._config.get_verbosity() > 0)
+                self._received[result.id] = _Received("failed", None, None, failure)
+
+    def _say_what_was_paid(self) -> None:
+        if not options.may_spend(self._config.option) or not self._spending.keys():
+            return
+        paid = self._spending
+        unknown = f", leaving out {paid['unpriced']:,} with no known price" if paid["unpriced"] else ""
+        self._lines.append(f"paid {dollars(paid['cost'])} for {counted(paid['calls'], 'call')}{unknown}")
+        if self._why_closed:
+            left = f", so {counted(paid['not_run'], 'test')} did not run" if paid["not_run"] else ""
+            self._errors.append(self._why_closed + left)
+
+    def _restore_fixtures(self) -> None:
+        if options.records(self._config.option):
+            from . import replaced_fixtures, shared_folder
+
+            for id in replaced_fixtures.restore_unused(
+                shared_folder.of(self._config), options.cassette_dir(self._config)
+            ):
+                self._lines.append(f"{id} keeps its old recording, as no test passed with the new one")
+                if id in self._received:
+                    self._received[id].accepted = None
 
     def _write_baseline(self) -> None:
         passed = [received for received in self._received.values() if received.outcome in ("passed", "xpassed")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pytest
@@ -11,11 +11,14 @@ from ..gate import entries
 from ..intercept import door
 from ..reports import json_report, junit
 from ..reports.result import RunResult
-from . import internals, other_recorders, subjects
+from ..session.mode import Mode
+from . import internals, naming, other_recorders, subjects
 from .agent_run import AgentRun
+from .budget import marked_on
 from .marker import METERED, is_metered, may_be_watched
 from .metered import Conclusion, Metered
 from .project import Project
+from .repeats import Repeats
 from .reporter import Remarks, Reporter
 from .watched import WatchedTest
 from .wider_fixtures import WiderFixtures
@@ -37,10 +40,14 @@ class _Attempt:
 
 
 class Runner:
-    def __init__(self, config: pytest.Config) -> None:
-        self._project = Project(config)
+    def __init__(self, session: pytest.Session) -> None:
+        self._project = Project(session.config)
+        self._repeats = Repeats(self._project, session.items)
+        if self._project.may_spend:
+            session.config.pluginmanager.register(self._repeats, "agentcost-repeats")
         self._wider = WiderFixtures(self._project)
         self._notes: list[str] = []
+        self._not_run = 0
         self._item: pytest.Item | None = None  # the test that is running
         self._attempt: _Attempt | None = None  # of the test that is running, if it is metered
 
@@ -67,6 +74,7 @@ class Runner:
             if self._project.settings.meter_vcr_tests and may_be_watched(item):
                 self._attempt = _Attempt(watched=WatchedTest(item, self._project))
             return (yield)
+        self._skip_if_nothing_is_left(item)
         item.stash[METERED] = self
         internals.put_first_among_function_fixtures(item, _SESSION_FIXTURE)
         try:
@@ -75,6 +83,14 @@ class Runner:
             if not (attempt.test and attempt.test.session.refusals):
                 raise
             attempt.is_set_up = False  # we stopped a fixture, which is a failure of the test and not an error
+
+    def _skip_if_nothing_is_left(self, item: pytest.Item) -> None:
+        project = self._project
+        if project.may_spend and (why := project.purse.why_closed):
+            has_cassette = naming.cassette_path(item, marked_on(item).cassette).exists()
+            if project.mode(has_cassette=has_cassette) in (Mode.RECORD, Mode.LIVE):
+                self._not_run += 1
+                raise pytest.skip.Exception(f"not run: {why}")
 
     @pytest.hookimpl(wrapper=True, specname="pytest_fixture_setup")
     def pytest_fixture_setup_watch(
@@ -130,6 +146,10 @@ class Runner:
             return report
         if call.when == "call" and attempt.conclusion:
             self._attach(report, item, attempt.conclusion)
+            if attempt.conclusion.is_whole:
+                self._wider.note_passed(item)
+            if report.passed and not item.get_closest_marker("xfail"):
+                self._repeats.note(item, attempt.conclusion.result)
         elif report.failed and call.when == "call":
             attempt.subtest_failed = True
         elif report.failed and call.when == "setup" and not attempt.watched:
@@ -138,15 +158,28 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        repeated: list[dict[str, Any]] = []
         try:
-            return (yield)
+            result = yield
+            if not (session.shouldfail or session.shouldstop):
+                repeated = self._repeats.run_suspects()
+            return result
         finally:
             if self._attempt and self._attempt.watched:  # after an interrupt
                 self._attempt.watched.close()
-            self._attempt, leftovers = None, self._project.leftovers
-            notes = [*self._notes[:_MOST_NOTES], *leftovers.wait()]
-            fixtures = [self._attachment(each) | {"failure": each.failure} for each in self._wider.conclusions]
-            Reporter.send_remarks(session.config, Remarks(leftovers.errors, notes, fixtures))
+            self._attempt = None
+            Reporter.send_remarks(session.config, self._remarks(repeated))
+
+    def _remarks(self, repeated: list[dict[str, Any]]) -> Remarks:
+        project = self._project
+        notes = [*self._notes[:_MOST_NOTES], *project.leftovers.wait()]
+        fixtures = [
+            self._attachment(each) | {"failure": each.failure, "needed_by": test.nodeid}
+            for each, test in self._wider.conclusions
+        ]
+        spending = {**asdict(project.purse.paid), "not_run": self._not_run}
+        why_closed = project.purse.why_closed if project.may_spend else ""
+        return Remarks(project.leftovers.errors, notes, fixtures, repeated, spending, why_closed)
 
     def pytest_unconfigure(self) -> None:
         door.close()

@@ -25,6 +25,14 @@ class SharedFolder:
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[NAME] = str(self._path)
 
+    def append(self, name: str, line: str) -> None:
+        with self.locked(name) as path, path.open("a") as file:
+            print(line, file=file)
+
+    def lines(self, name: str) -> list[str]:
+        with self.locked(name) as path:
+            return path.read_text().splitlines()
+
     @contextmanager
     def locked(self, name: str) -> Iterator[Path]:
         """A file that no other process uses meanwhile. It is empty at first."""
@@ -34,3 +42,10 @@ class SharedFolder:
         with FileLock(self._path / f"{name}.lock"):
             (path := self._path / name).touch()
             yield path
+
+
+def of(config: pytest.Config) -> SharedFolder:
+    """Only a run that may spend has one."""
+    folder = config.pluginmanager.get_plugin(NAME)
+    assert isinstance(folder, SharedFolder)
+    return folder

@@ -1,6 +1,7 @@
 """One test that is measured while its own recorder stays in charge. Only growth and configured limits fail it."""
 
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 import pytest
 
@@ -108,7 +109,7 @@ class WatchedTest:
             _NO_REQUEST if any(call.exchange.request is None for call in run.calls) else None,
             None if verdict.comparison.entry or updating else _NOT_PINNED,
         ]
-        return result_of(
+        result = result_of(
             self._item.nodeid,
             verdict,
             detailed=detailed,
@@ -117,3 +118,5 @@ class WatchedTest:
             runs_per_month=self._marked.runs_per_month,
             accepting=updating,
         )
+        limit = None if updating else self._project.settings.max_suite_drift
+        return replace(result, cost_to_record=None, series=[], max_suite_drift=limit)  # its own recorder records it

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..intercept import door
 from ..session.fixture_session import leaves_state
 from ..session.mode import Mode
 from ..session.unowned import PaidCallWatch
-from . import internals, naming, next_steps, placeholders, subjects
+from . import internals, naming, next_steps, placeholders, replaced_fixtures, subjects
 from .budget import marked_on
 from .marker import is_metered
 from .metered import Conclusion, Metered
@@ -26,7 +26,7 @@ _RECORDED, _NOTHING_TO_KEEP = "recorded", "nothing to keep"
 
 @dataclass
 class _Instance:
-    """One setup of a fixture, and its teardown."""
+    """One setup of a fixture, or its teardown."""
 
     fixture: pytest.FixtureDef[Any]
     request: pytest.FixtureRequest
@@ -36,14 +36,16 @@ class _Instance:
 
     @property
     def what(self) -> str:
-        return f"the {self.fixture.scope}-scoped fixture `{self.fixture.argname}`"
+        fixture = f"the {self.fixture.scope}-scoped fixture `{self.key.name.rpartition('::')[2]}`"
+        return f"the teardown of {fixture}" if self.key.is_teardown else fixture
 
 
 class WiderFixtures:
     def __init__(self, project: Project) -> None:
-        self.conclusions: list[Conclusion] = []
+        self.conclusions: list[tuple[Conclusion, pytest.Item]] = []  # each with a test that needs it
         self._project = project
         self._only_for_replay: dict[pytest.FixtureDef[Any], pytest.FixtureRequest] = {}
+        self._unused: dict[pytest.FixtureDef[Any], _Instance] = {}  # by any test that has passed
         self._users: dict[pytest.FixtureDef[Any], list[pytest.Item]] | None = None
 
     @contextmanager
@@ -55,14 +57,21 @@ class WiderFixtures:
         if not is_metered(item) and not self._is_shared_with_metered_tests(instance):
             yield
             return
-        teardown = ExitStack()
+        teardown, self._unused[fixture] = ExitStack(), instance
         request.addfinalizer(teardown.close)  # finalizers run in reverse
         try:
-            with self._metering(instance, instance.key, in_test=in_test):
+            with self._metering(instance, in_test=in_test):
                 yield
         finally:
-            key = instance.key._replace(is_teardown=True)
-            request.addfinalizer(lambda: teardown.enter_context(self._metering(instance, key)))
+            ending = replace(instance, key=instance.key._replace(is_teardown=True))
+            request.addfinalizer(lambda: teardown.enter_context(self._metering(ending)))
+
+    def note_passed(self, test: pytest.Item) -> None:
+        """Its own code has, so its recording fits those of its fixtures."""
+        used = [fixture for fixture in self._unused if fixture.argname in internals.requested_by(test)]
+        for key in [self._unused.pop(fixture).key for fixture in used] if self._project.may_spend else ():
+            for phase in (key, key._replace(is_teardown=True)):
+                replaced_fixtures.note_used(self._project.shared, str(phase))
 
     def release_to(self, unmetered: pytest.Item) -> None:
         """An unmetered test gets its own go at a fixture whose replay is of no use to it."""
@@ -72,10 +81,10 @@ class WiderFixtures:
 
     def _is_shared_with_metered_tests(self, instance: _Instance) -> bool:
         """If so, it does not matter that an unmetered test came first."""
-        if not self._metered_users(instance):
-            return False
         subject = subjects.of_fixture(instance.item, instance.key, self._project)
-        return subject.mode is not Mode.REPLAY or (subject.found.exists and not _leaves_state(subject))
+        if subject.mode is Mode.REPLAY:  # a metered test may yet ask for it by name
+            return subject.found.exists and not _leaves_state(subject)
+        return subject.found.exists or bool(self._metered_users(instance))
 
     def _metered_users(self, instance: _Instance) -> list[pytest.Item]:
         if self._users is None:
@@ -86,8 +95,8 @@ class WiderFixtures:
         return [item for item in self._users.get(instance.fixture, ()) if instance.request.node in item.listchain()]
 
     @contextmanager
-    def _metering(self, instance: _Instance, key: FixtureKey, *, in_test: bool = False) -> Iterator[None]:
-        with self._turn(instance, key) as subject:
+    def _metering(self, instance: _Instance, *, in_test: bool = False) -> Iterator[None]:
+        with self._turn(instance) as subject:
             if subject.mode is Mode.REPLAY and not subject.found.exists:
                 # A cassette of release 0.1.0 may hold the calls of a fixture that its test asked for itself.
                 with ExitStack() if in_test else self._refusing_paid_calls(instance):
@@ -99,9 +108,9 @@ class WiderFixtures:
                 yield
 
     @contextmanager
-    def _turn(self, instance: _Instance, key: FixtureKey) -> Iterator[Subject]:
+    def _turn(self, instance: _Instance) -> Iterator[Subject]:
         """The first process to come records it, while the others wait. Then they replay that."""
-        project = self._project
+        project, key = self._project, instance.key
         with ExitStack() as stack:
             mark = stack.enter_context(project.shared.locked(short_digest(str(key)))) if project.may_spend else None
             subject, done = subjects.of_fixture(instance.item, key, project), mark.read_text() if mark else ""
@@ -110,9 +119,12 @@ class WiderFixtures:
                 subject.mode = self._mode_for(subject, instance, done)
                 yield subject
             elif mark:
-                began = _written_at(subject)
+                old = _contents(subject)
                 yield subject
-                mark.write_text(_NOTHING_TO_KEEP if _written_at(subject) == began else _RECORDED)
+                is_recorded = _contents(subject) != old
+                mark.write_text(_RECORDED if is_recorded else _NOTHING_TO_KEEP)
+                if is_recorded and old and subject.found.cassette:
+                    replaced_fixtures.note_replaced(project.shared, subject.id, subject.found.destination, old)
 
     def _mode_for(self, subject: Subject, instance: _Instance, done: str) -> Mode:
         """For a process that is not to record it."""
@@ -137,9 +149,9 @@ class WiderFixtures:
             finally:
                 conclusion = metered.conclude(body_passed=passed)
                 if conclusion.failure or not session.run().made_no_call:
-                    self.conclusions.append(conclusion)
+                    self.conclusions.append((conclusion, instance.item))
         instance.has_live_state |= leaves_state(session.log.forwarded)
-        if session.refusals:  # and it swallowed them
+        if session.refusals and not instance.key.is_teardown:  # and it swallowed them
             stop(session.refusals[0].message)
 
     @contextmanager
@@ -162,7 +174,9 @@ class WiderFixtures:
         watch = PaidCallWatch(project.settings, on_paid_call)
         with placeholders.lent(may_lend), door.install(watch, project.leftovers.of(instance.what), shares_threads=True):
             yield
-        if refused:  # and swallowed
+        if refused and instance.key.is_teardown:  # of which we are not told whether it raised
+            project.leftovers.errors.append(refused[0])
+        elif refused:  # and swallowed
             stop(refused[0])
 
 
@@ -170,6 +184,6 @@ def _leaves_state(subject: Subject) -> bool:
     return subject.found.cassette is not None and leaves_state(subject.found.cassette.exchanges)
 
 
-def _written_at(subject: Subject) -> int | None:
+def _contents(subject: Subject) -> bytes | None:
     path = subject.found.destination
-    return path.stat().st_mtime_ns if path.exists() else None
+    return path.read_bytes() if path.is_file() else None

@@ -10,6 +10,7 @@ from ..cassette.files import check_version
 from ..core.errors import InputError, Violation
 from ..gate import entries
 from ..gate.causes import Cause
+from ..gate.chance import Series
 from ..gate.summary import RunSummary
 from ..measure.advice import Advice, Shrink
 from .result import RunResult, StepResult
@@ -37,6 +38,7 @@ def to_data(result: RunResult) -> dict[str, Any]:
         "steps": [{name: getattr(step, name) for name in _STEP_FIELDS} for step in result.steps],
         "violations": [_present(violation._asdict()) for violation in result.violations],
         "scopes": list(map(to_data, result.scopes)),
+        "series": series_data(result.series),
         "causes": [cause._asdict() for cause in result.causes],
         "baseline": result.baseline and entries.to_data(result.baseline),
         "recorded_at": result.recorded_at and result.recorded_at.isoformat(timespec="seconds"),
@@ -51,6 +53,30 @@ def from_data(data: dict[str, Any]) -> RunResult:
     """What an earlier release did not write is filled in, and what a later one adds is passed over."""
     filled = {"id": data["id"], "cold_cost": data["cost"], "steady_cost": None} | data
     return RunResult(**_read(filled, _RUN_READERS))
+
+
+def series_data(series: list[Series]) -> list[dict[str, Any]]:
+    return [asdict(each) | {"runs": list(each.runs)} for each in series]
+
+
+def series_from(data: list[dict[str, Any]]) -> list[Series]:
+    return [
+        Series(
+            str(each["measure"]),
+            _optional(str)(each["scope"]),
+            _positive(each["baseline"]),
+            (_positive(each["runs"][0]), *map(_positive, each["runs"][1:])),
+            abs(_number(each["allowed"])),
+            bool(each["took_other_steps"]),
+        )
+        for each in data
+    ]
+
+
+def _positive(value: Any) -> float:
+    if not _number(value) > 0:
+        raise ValueError(f"{value!r} is not above 0")
+    return float(value)
 
 
 def _present(data: dict[str, Any]) -> dict[str, Any]:
@@ -134,6 +160,14 @@ _RUN_READERS: dict[str, _Reader] = _SHARED_READERS | {
     "embedding_tokens": _number,
     "embedding_cost": _optional(_number),
     "kind": str,
+    "cost_to_record": _optional(_number),
+    "max_suite_drift": _optional(_number),
+    "mode": str,
+    "paid": _number,
+    "series": series_from,
+    "split": str,
+    "code_input_tokens": _optional(_number),
+    "code_cost": _optional(_number),
     "scopes": _each(from_data),
     "counter": _optional(str),
     "last_step_share": _number,

@@ -94,6 +94,7 @@ def _details(result: RunResult) -> str:
         *text.step_table(result, whole=False),
         *text.part_lines(result),
         *text.cause_lines(result),
+        result.split,
         *text.note_lines(result),
     ]
     body = [_escaped(line, _LONGEST_LINE) for line in lines if line.strip()]

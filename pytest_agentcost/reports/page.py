@@ -59,7 +59,7 @@ def _run(result: RunResult) -> dict[str, Any]:
 
 def _notes(result: RunResult) -> list[str]:
     stale = [f"the answers were recorded for a different {plain(what)}" for what in result.stale]
-    return [*text.advice_lines(result), *text.note_lines(result), *stale]
+    return [*text.advice_lines(result), *text.note_lines(result), *stale, *filter(None, [plain(result.split)])]
 
 
 def _charts(result: RunResult) -> dict[str, Any]:

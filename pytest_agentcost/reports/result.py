@@ -5,19 +5,23 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 
 from ..core.errors import Violation
+from ..gate import live
 from ..gate.causes import Cause
+from ..gate.chance import Series
 from ..gate.comparison import Comparison
-from ..gate.judge import Verdict
+from ..gate.judge import CURED_BY_RECORDING, Verdict
 from ..gate.summary import RunSummary, StepSummary
 from ..measure import breakdown
 from ..measure.advice import Advice, advice_for
 from ..measure.bill import total
 from ..measure.misfit import NO_LONGER_FITS
+from ..measure.rerecording import cost_to_record
 from ..measure.run import Run, Step
 from ..measure.stale import stale
 
 _WELL_UNDER = 0.9  # of the baseline: a gain so large that a later regression could hide in it
-TEST, FIXTURE, SCOPE, UNCOUNTED_SCOPE = "test", "fixture", "scope", "uncounted scope"
+TEST, FIXTURE, SCOPE, UNCOUNTED_SCOPE, SUITE = "test", "fixture", "scope", "uncounted scope", "suite"
+REPLAY, RECORD, LIVE = "replay", "record", "live"
 _STEP_FIELDS = [item.name for item in fields(Step)]
 
 
@@ -64,6 +68,16 @@ class RunResult:
     runs_per_month: float | None = None
     kind: str = TEST
     scopes: list["RunResult"] = field(default_factory=list)  # each with its name as its id
+    cost_to_record: float | None = None  # with --record-changed-cassettes, if that is advised
+    max_suite_drift: float | None = None
+
+    # Only of a run that called the provider.
+    mode: str = REPLAY
+    paid: float = 0.0  # for all of its runs
+    series: list[Series] = field(default_factory=list)
+    split: str = ""  # between the code and the model's path
+    code_input_tokens: int | None = None  # of the baseline's path, with today's code
+    code_cost: float | None = None
 
     # Only in a detailed result.
     cold_cost: float | None = 0.0
@@ -88,6 +102,15 @@ class RunResult:
     @property
     def compared_cost(self) -> float | None:
         return self.cold_cost if self.steady_cost is None else self.steady_cost
+
+    @property
+    def exact_input(self) -> int:
+        """With chance left out of a live run."""
+        return self.input_tokens if self.mode != LIVE or self.code_input_tokens is None else self.code_input_tokens
+
+    @property
+    def exact_cost(self) -> float | None:
+        return self.code_cost if self.mode == LIVE and self.code_input_tokens is not None else self.compared_cost
 
     @property
     def baseline_cost(self) -> float | None:
@@ -154,6 +177,7 @@ def result_of(
     if comparison.has_moved:
         result.causes = list(comparison.causes)
         result.under_baseline = verdict.whole and not accepting and _is_well_under(result)
+    _add_recording_figures(result, verdict)
     if not verdict.whole:
         _keep_only_growth(result)
     result.scopes = [_scope_result(name, scope, detailed=detailed) for name, scope in verdict.scopes.items()]
@@ -161,6 +185,17 @@ def result_of(
         for part in (result, *result.scopes):
             part.causes, part.baseline = [], None  # its figures are those of no real run
     return result
+
+
+def _add_recording_figures(result: RunResult, verdict: Verdict) -> None:
+    comparison, result.series = verdict.comparison, verdict.series
+    if verdict.run.scope is None and (
+        result.stale or any(found.limit in CURED_BY_RECORDING for found in result.violations)
+    ):
+        result.cost_to_record = cost_to_record(verdict.run)
+    if verdict.whole and (code := comparison.code_effect):
+        result.code_input_tokens, result.code_cost = code.input_tokens, code.cost
+        result.split = live.split(comparison) if comparison.has_moved else ""
 
 
 def _scope_result(name: str, verdict: Verdict, *, detailed: bool) -> RunResult:

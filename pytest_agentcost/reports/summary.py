@@ -5,8 +5,9 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 from ..core.formatting import change, counted, dollars, plain, scope_label, tokens
-from . import text
-from .result import FIXTURE, UNCOUNTED_SCOPE, RunResult, movers
+from ..measure.bill import total
+from . import suite, text
+from .result import FIXTURE, LIVE, SUITE, UNCOUNTED_SCOPE, RunResult, movers
 from .totals import Totals
 
 # Without -v, the summary should stay a few lines long in a suite of any size.
@@ -19,6 +20,8 @@ _LEAST_SHOWN_COST = 5e-7  # less is written as $0.00
 def verdict(totals: Totals) -> str:
     if totals.failed:
         return f"{totals.failed:,} of {_runs(totals, 'test')} failed"
+    if totals.suite_failed:
+        return "the suite as a whole grew"
     return "passed" if totals.passed else "no metered test ran"
 
 
@@ -55,7 +58,7 @@ def change_line(totals: Totals) -> str:
 def terminal(results: list[RunResult], *, verbose: bool) -> list[str]:
     totals, moved = Totals.of(results), movers(results)
     listed = moved if verbose else moved[:_MOST_NAMED]
-    body = _table(results) if verbose and results else []
+    body = _table([result for result in results if result.kind != SUITE]) if verbose and results else []
     body += mover_lines(listed)
     if len(listed) < len(moved):
         body.append(f"and {len(moved) - len(listed):,} more (-v shows all)")
@@ -92,6 +95,8 @@ def mover_lines(results: list[RunResult], *, all_causes: bool = False) -> list[s
 
 
 def _movement(result: RunResult) -> str:
+    if result.kind == SUITE:
+        return plain(result.violations[0].message)
     if result.baseline is None:
         return "not compared, as it did not run to its end"
     line = f"{result.token_change:+,} tokens, {dollars(result.cost_change, signed=True)}"
@@ -105,6 +110,7 @@ def remarks(results: list[RunResult], *, whole: bool = False) -> list[str]:
     lines = [
         *_fixtures(results, whole),
         *_uncounted_scopes(results),
+        suite.chance_remark(results),
         _gains(results, whole),
         _stale_recordings(results, whole),
         _oldest_recording(results),
@@ -131,7 +137,8 @@ def _uncounted_scopes(results: list[RunResult]) -> list[str]:
 
 
 def _gains(results: list[RunResult], whole: bool) -> str | None:
-    tests = [result.id for result in results if result.under_baseline and result.outcome == "passed"]
+    passed = (result for result in results if result.outcome == "passed" and result.mode != LIVE)
+    tests = [result.id for result in passed if result.under_baseline]
     if not tests:
         return None
     are_all_tests = not any(result.kind == FIXTURE for result in results if result.under_baseline)
@@ -144,7 +151,11 @@ def _stale_recordings(results: list[RunResult], whole: bool) -> str | None:
     tests = [f"{result.id} ({', '.join(result.stale)})" for result in results if result.stale]
     if not tests:
         return None
-    return f"worth re-recording, as the answers were recorded for a different prompt or model: {_named(tests, whole)}"
+    cost = total([result.cost_to_record for result in results if result.stale])
+    how = "" if not cost else f". pytest --record-changed-cassettes would cost about {dollars(cost)}"
+    return (
+        f"worth re-recording, as the answers were recorded for a different prompt or model: {_named(tests, whole)}{how}"
+    )
 
 
 def _oldest_recording(results: list[RunResult]) -> str | None:

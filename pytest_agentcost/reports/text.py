@@ -176,6 +176,7 @@ def failure(result: RunResult, next_steps: Iterable[str], *, verbose: bool) -> s
     else:
         body += _largest_sources(result, verbose=verbose)
         body += _cache_findings(result, headline)
+    body += [plain(result.split)] if result.split else []
     if monthly := result.monthly_change:
         body.append(f"{dollars(monthly, signed=True)} a month at {result.runs_per_month:,} runs")
     if verbose:

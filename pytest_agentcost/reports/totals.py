@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .result import FIXTURE, RunResult
+from .result import FIXTURE, SUITE, RunResult
 
 
 @dataclass
@@ -11,6 +11,7 @@ class Totals:
     runs: int = 0
     fixtures: int = 0  # among the runs
     failed: int = 0
+    suite_failed: bool = False
     steps: int = 0
     input_tokens: int = 0
     embedding_tokens: int = 0
@@ -31,9 +32,12 @@ class Totals:
 
     @property
     def passed(self) -> bool:
-        return self.runs > 0 and not self.failed
+        return self.runs > 0 and not (self.failed or self.suite_failed)
 
     def _add(self, result: RunResult) -> None:
+        if result.kind == SUITE:
+            self.suite_failed = True
+            return
         self.runs += 1
         self.fixtures += result.kind == FIXTURE
         self.embedding_tokens += result.embedding_tokens

@@ -16,11 +16,12 @@ from .session import Session, is_paid
 class FixtureSession(Session):
     def request(self, request: Request) -> Outcome:
         is_providers = is_paid(request) or endpoints.is_providers(request.url)
-        if self.upstream and is_providers:
+        if self.upstream and not self.replayer and is_providers:
             self.upstream.is_keeping = True
-        if self.replayer and not (is_paid(request) or self._is_replayed(request)):
-            return None
-        return super().request(request)
+        return None if self.replayer and self._passes(request) else super().request(request)
+
+    def _passes(self, request: Request) -> bool:
+        return not (is_paid(request) or self._is_replayed(request))
 
     def connection(self, host: str, port: object, *, is_websocket: bool) -> None:
         if is_websocket:
@@ -46,7 +47,8 @@ class FixtureSession(Session):
 
     @property
     def _recorded(self) -> Transcript:
-        return self.log.recording
+        assert self.replayer is not None
+        return self.replayer.recording
 
 
 def leaves_state(exchanges: list[Exchange]) -> bool:

@@ -38,9 +38,12 @@ class McpTraffic:
         self._feeds: list[Feed] = []
         self._local_tools: list[McpCall] = []
 
+    def concerns(self, url: str) -> bool:
+        return bool(self._recording.places) and place_of(url) in self._recording.places
+
     def answer(self, today: Exchange, unmasked_url: str) -> Answer | None:
         """None for a request that is not for a recorded MCP server."""
-        if not self._recording.places or place_of(today.url) not in self._recording.places:
+        if not self.concerns(today.url):
             return None
         if isinstance(today.request, dict) and jsonrpc.is_message(today.request):
             self.servers.note_replayed(today)

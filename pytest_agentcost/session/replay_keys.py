@@ -10,7 +10,7 @@ from ..providers import credentials
 
 
 @contextmanager
-def stood_in(cassette: Cassette, recording: Transcript) -> Iterator[None]:
+def stood_in(cassette: Cassette, recording: Transcript, *, may_go_live: bool) -> Iterator[None]:
     needed = _needed(cassette, recording)
     project = credentials.google_project(exchange.url for exchange in recording.exchanges)
     supplied = dict.fromkeys(needed) | cassette.keys_read
@@ -20,7 +20,11 @@ def stood_in(cassette: Cassette, recording: Transcript) -> Iterator[None]:
         is_for_vertex = project and lookup.name in credentials.GOOGLE_KEYS
         return not (lookup.name in supplied or is_for_vertex or lookup.is_expected_to_fail)
 
-    with keys.replaced(supplied), keys.lent(may_lend), google_login.stood_in(project, lambda _: True):
+    with (
+        keys.replaced(supplied, withholds=not may_go_live),
+        keys.lent(may_lend),
+        google_login.stood_in(project, lambda _: not may_go_live),
+    ):
         yield
 
 

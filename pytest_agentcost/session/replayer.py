@@ -7,6 +7,7 @@ from functools import partial
 
 from ..cassette.redaction import Redactor
 from ..cassette.secrets import Secrets
+from ..core import jsonrpc, jsontext
 from ..core.errors import Violation
 from ..core.exchange import LEFT_OPEN, Exchange, digest_of
 from ..core.formatting import counted
@@ -46,14 +47,15 @@ class Replayer:
         *,
         is_ours: bool = True,
         obstacle: Violation | None = None,
+        only_unchanged: bool = False,
     ) -> None:
         """`is_ours` unless another recorder made the recording. An `obstacle` says why there is none."""
         self.obstacle = obstacle
+        self.recording = log.recording
         self._log = log
+        self._only_unchanged = only_unchanged
         # Another path is drift from the baseline too, which recording alone would leave red.
-        self._rerecord_command = record_command.replace(
-            "--record-cassettes", "--record-cassettes --agentcost-update", 1
-        )
+        self._rerecord_command = record_command.replace("-cassettes", "-cassettes --agentcost-update", 1)
         self._redactor = Redactor(Secrets(settings.redact, size_from=0))  # today's requests are never stored
         self._pool = Pool(self._redactor.value)
         self._is_ours = is_ours
@@ -101,6 +103,15 @@ class Replayer:
             return self.timing.timed(Answer(_without_waiting(recorded)), recorded)
         return None
 
+    def speaks_mcp(self, request: Request) -> bool:
+        return self._mcp.concerns(request.url) or (
+            b'"jsonrpc"' in request.body and jsonrpc.is_message(jsontext.parse(request.body))
+        )
+
+    def prompt_of(self, request: Request) -> Prompt | None:
+        route = registry.route(request.method, request.url)
+        return self._log.recording.reader.prompt(route, jsontext.parse(request.body)) if route else None
+
     def finish(self) -> list[str]:
         """For the verdict. Gives notes."""
         self.timing.end()
@@ -118,6 +129,8 @@ class Replayer:
         self._log.scopes[recorded] = scopes.here(self._log)
 
     def _answer_embedding(self, today: Exchange, batch: Batch) -> Answer:
+        if self._only_unchanged and not self._vectors.has_all(today, batch):
+            raise self._unrecorded("an embedding call has changed")
         call, reply = self._vectors.match(today, batch)
         today.scopes = scopes.here(self._log)
         if call.recorded:
@@ -155,11 +168,14 @@ class Replayer:
             raise Refusal("unreadable_call", f"model call {self._next_number()} to {route.path} {problem}")
         recorded = self._matcher.closest(prompt, route, today.url)
         if recorded is None:
+            self._log.unrecorded.append(Call(today, route, Reply(), self._log.recording.reader))
             raise self._unrecorded(self._extra_call(prompt, today.digest))
         if recorded.prompt and recorded.prompt.stream != prompt.stream and recorded.exchange.ok:
             now, then = ("streamed", "plain") if prompt.stream else ("plain", "streamed")
             raise self._unrecorded(f"model call {self._next_number()} is now {now}, but its recorded reply is {then}")
         call, wait = self._pacing.todays_call(today, route, prompt, recorded, time.time())
+        if self._only_unchanged and self._usage.really_differs(call):
+            raise self._unrecorded(f"model call {self._next_number()} has changed")
         return self.timing.timed(self._play(recorded, call)._replace(wait=wait), recorded.exchange)
 
     def _steps_played(self) -> list[Call | None]:

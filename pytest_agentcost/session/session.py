@@ -100,7 +100,7 @@ class Session(Handler):
     def run(self) -> Run:
         """The steps so far."""
         with self._lock:
-            if self._run is None or len(self._run.log) != len(self.log):
+            if self._run is None or (len(self._run.log), self._run.prices) != (len(self.log), self.log.prices):
                 self._run = measure(self.log)
             return self._run
 
@@ -124,11 +124,17 @@ class Session(Handler):
     def _answer_or_forward(self, request: Request) -> Outcome:
         if self._is_judged and (self._is_metered_call(request) or self._is_metered_embedding(request)):
             raise Refusal("teardown", _AFTER_THE_VERDICT)
+        return self._answer(request)
+
+    def _answer(self, request: Request) -> Outcome:
         if self.replayer:
             answer = self.replayer.answer(request)
             return (
                 answer._replace(restate=partial(self._locked, answer.restate)) if answer and answer.restate else answer
             )
+        return self._forward(request)
+
+    def _forward(self, request: Request) -> Outcome:
         if self.refusals and is_paid(request):  # an agent that swallowed one refusal spends no more
             raise Refusal(*self.refusals[0])
         return self.upstream.forward(request) if self.upstream else None

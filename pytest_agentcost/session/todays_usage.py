@@ -12,6 +12,7 @@ from ..measure.caching import CacheShift, RunCaching
 from ..measure.call import Call
 from ..measure.log import CallLog
 from ..measure.measuring import Biller
+from ..measure.rerecording import really_differs
 from ..measure.sizer import Sizer
 from ..providers.gateways import restated_headers
 from ..providers.restating import restated
@@ -32,6 +33,9 @@ class TodaysUsage:
         self._has_changed = self._has_changed or not _is_as_large_as_recorded(call)
         self._unbilled.append(call)
         return partial(self._restated, call) if self._has_changed else None
+
+    def really_differs(self, call: Call) -> bool:
+        return really_differs(Biller(self._sizer).bill(call))
 
     def _restated(self, call: Call, exchange: Exchange) -> Exchange:
         while call not in self._bills:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..core.exchange import Exchange
+from ..measure.embedded_inputs import RecordedInputs
 from ..measure.embedding import Embedding
 from ..providers import embeddings
 from ..providers.embeddings import Batch, Input
@@ -19,34 +20,29 @@ class Vectors:
 
     def match(self, today: Exchange, batch: Batch) -> tuple[Embedding, Exchange]:
         """Today's call, and its reply. An input that was not recorded borrows a vector, so that the test runs on."""
-        recorded = self._closest(batch)
+        inputs = [self._inputs.nearest(each)[0] for each in batch.inputs]
+        recorded = self._closest(batch, inputs)
         is_first_play = recorded in self._unplayed
         self._unplayed.pop(recorded, None)
         if is_first_play and (batch, today.url) == (recorded.batch, recorded.exchange.url):
             return recorded, recorded.exchange
-        vectors = [(call.exchange, at) for call, at in self._vectors(batch, recorded)]
-        return Embedding(today, batch, recorded), replace(recorded.exchange, body=embeddings.reply_with(vectors))
+        places = (max(self._places[each], key=lambda at: (at[0] is recorded, _fits(at[0], batch))) for each in inputs)
+        body = embeddings.reply_with([(call.exchange, at) for call, at in places])
+        return Embedding(today, batch, recorded), replace(recorded.exchange, body=body)
 
-    def _closest(self, batch: Batch) -> Embedding:
-        """The call that shares most inputs with it, or else the next in order."""
-        shared = Counter(call for each in set(batch.inputs) for call, _ in self._places.get(each, ()))
-        if shared:
-            return max(shared, key=lambda call: (_fits(call, batch), shared[call], call in self._unplayed))
-        left = self._unplayed or self._recorded
-        return next((call for call in left if _fits(call, batch)), next(iter(left)))
+    def has_all(self, today: Exchange, batch: Batch) -> bool:
+        """Whether it asks for just what a recorded call did, ids and times aside."""
+        recorded = self._closest(batch, [self._inputs.nearest(each)[0] for each in batch.inputs])
+        return _fits(recorded, batch) and not any(Embedding(today, batch, recorded).edits)
 
-    def _vectors(self, batch: Batch, closest: Embedding) -> list[_Vector]:
-        sent, recorded = set(batch.inputs), closest.batch.inputs
-        places = {each: (closest, at) for at, each in enumerate(recorded)}
-        spare = [at for at, each in enumerate(recorded) if each not in sent] or list(range(len(recorded)))
-        borrowed = 0
-        for each in batch.inputs:
-            if each not in places:
-                alike = (place for place in self._places.get(each, ()) if _fits(place[0], closest.batch))
-                own = next(alike, None)
-                places[each] = own or (closest, spare[borrowed % len(spare)])
-                borrowed += own is None
-        return [places[each] for each in batch.inputs]
+    def _closest(self, batch: Batch, inputs: list[Input]) -> Embedding:
+        """The call that had most of these recorded inputs."""
+        shared = Counter(call for each in dict.fromkeys(inputs) for call, _ in self._places[each])
+        return max(shared, key=lambda call: (_fits(call, batch), shared[call], call in self._unplayed))
+
+    @cached_property
+    def _inputs(self) -> RecordedInputs:
+        return RecordedInputs(self._places)
 
     @cached_property
     def _places(self) -> dict[Input, list[_Vector]]:
