@@ -22,6 +22,9 @@ class Cause(NamedTuple):
     tokens: int | None
     cost: float | None
     detail: str = ""
+    edit: str = ""  # `what`, without the steps and sizes of one test; empty if that is the same
+    remedy: str = ""
+    lines: tuple[str, ...] = ()  # of masked text that changed, each after "-" or "+"
 
 
 def causes(before: RunSummary, after: RunSummary, first_steps: Mapping[str, int] | None = None) -> list[Cause]:

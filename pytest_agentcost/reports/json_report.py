@@ -39,7 +39,7 @@ def to_data(result: RunResult) -> dict[str, Any]:
         "violations": [_present(violation._asdict()) for violation in result.violations],
         "scopes": list(map(to_data, result.scopes)),
         "series": series_data(result.series),
-        "causes": [cause._asdict() for cause in result.causes],
+        "causes": [cause._asdict() | {"lines": list(cause.lines)} for cause in result.causes],
         "baseline": result.baseline and entries.to_data(result.baseline),
         "recorded_at": result.recorded_at and result.recorded_at.isoformat(timespec="seconds"),
         "advice": _present(asdict(result.advice)) if result.advice else {},
@@ -114,7 +114,8 @@ def _violation(data: dict[str, Any]) -> Violation:
 
 
 def _cause(data: dict[str, Any]) -> Cause:
-    return Cause(data["what"], data["tokens"], data["cost"], data["detail"])
+    edit, remedy, lines = str(data.get("edit", "")), str(data.get("remedy", "")), tuple(map(str, data.get("lines", ())))
+    return Cause(data["what"], data["tokens"], data["cost"], data["detail"], edit, remedy, lines)
 
 
 def _summary(data: dict[str, Any]) -> RunSummary:
