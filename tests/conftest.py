@@ -2,6 +2,8 @@ import gc
 import importlib
 import os
 import pkgutil
+import shutil
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -72,3 +74,18 @@ def corpus():
     if not (CORPUS / "expected.json").exists():
         pytest.skip(f"the corpus of public recordings is not at {CORPUS} (set AGENTCOST_CORPUS)")
     return CORPUS
+
+
+@pytest.fixture
+def git(project):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+
+    def run(*arguments, check=True):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test", "-c", "commit.gpgsign=false"]
+        return subprocess.run(
+            ["git", *identity, *arguments], cwd=project.path, check=check, capture_output=True, text=True
+        ).stdout
+
+    run("init", "-b", "main")
+    return run

@@ -1,7 +1,5 @@
 """The team workflow: accept, re-record, review, merge."""
 
-import shutil
-import subprocess
 from functools import partial
 
 import pytest
@@ -22,21 +20,6 @@ TWO = """
             raise KeyboardInterrupt
         assert knob("broken") != topic
 """
-
-
-@pytest.fixture
-def git(project):
-    if not shutil.which("git"):
-        pytest.skip("git is not installed")
-
-    def run(*arguments):
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test", "-c", "commit.gpgsign=false"]
-        return subprocess.run(
-            ["git", *identity, *arguments], cwd=project.path, check=True, capture_output=True, text=True
-        ).stdout
-
-    run("init", "-b", "main")
-    return run
 
 
 def entries(project):

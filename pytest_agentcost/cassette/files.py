@@ -16,6 +16,10 @@ MAX_FILE_BYTES = 512 * 2**20
 _TRIAL_BYTES = 4096  # one block: a full disk may still take an empty file
 
 
+class MergeConflict(InputError):
+    """A file has git's conflict markers in it."""
+
+
 @contextmanager
 def naming(path: Path | str) -> Iterator[None]:
     """Whatever goes wrong with a file's content becomes one sentence that names the file."""
@@ -46,10 +50,14 @@ def parse_data(data: bytes) -> Any:
         raise InputError("the file is empty")
     if data.startswith(b"version https://git-lfs"):
         raise InputError("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
-    if b"<<<<<<< " in data and (conflict := re.search(rb"(?m)^<<<<<<< ", data)):
-        line = data.count(b"\n", 0, conflict.start()) + 1
-        raise InputError(f"line {line} has an unresolved merge conflict")
+    check_merged(data)
     return (re.match(rb"\s*{", data) and jsontext.parse(data)) or _parse_yaml(data)
+
+
+def check_merged(data: bytes) -> None:
+    if b"<<<<<<< " in data and (conflict := re.search(rb"(?m)^<{7,} ", data)):
+        line = data.count(b"\n", 0, conflict.start()) + 1
+        raise MergeConflict(f"line {line} has an unresolved merge conflict")
 
 
 def _parse_yaml(data: bytes) -> Any:

@@ -13,6 +13,11 @@ def short_digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:10]
 
 
+def folder_name(test_file: Path) -> Path:
+    """For a file's path from the rootdir, which may lead out of it."""
+    return Path(*(part.replace("..", "__") for part in test_file.parent.joinpath(test_file.stem).parts))
+
+
 def file_name(classes: list[str], test: str) -> str:
     """The test's own name where that is safe. Where cleaning or letter case would lose something, a digest follows."""
     name = ".".join([*classes, test])

@@ -6,6 +6,7 @@ and can stop at a limit before a hostile file has been expanded.
 
 import base64
 import io
+import json
 import re
 import secrets
 from collections.abc import Callable
@@ -180,6 +181,12 @@ class Writer:
             return libyaml.AliasEvent(self._anchors[text])
         self._anchors[text] = f"text{len(self._anchors) + 1}"
         return _text(text, self._anchors[text])
+
+
+def on_one_line(text: str) -> bytes:
+    """As a key or a value, for putting into a file that is otherwise left as it is."""
+    written = Writer().dump([text]).removeprefix(b"- ").removesuffix(b"\n")
+    return json.dumps(text, ensure_ascii=not text.isprintable()).encode() if b"\n" in written else written
 
 
 def _text(text: str, anchor: str | None = None) -> object:

@@ -104,4 +104,12 @@ def _parser() -> argparse.ArgumentParser:
     prune.add_argument(
         "pytest_arguments", nargs="*", metavar="PYTEST_ARGUMENT", help="for collecting the tests; put options after --"
     )
+
+    log = command("log", "cost by commit, from the baseline's git history, and the commits that raised it")
+    log.add_argument("test", nargs="?", metavar="TEST", help="a test, class, file or folder (default: all)")
+    log.add_argument("--json", action="store_true", help="print JSON")
+
+    mv = command("mv", "move the cassettes and baseline entries of a renamed test, class, file or folder")
+    mv.add_argument("old", metavar="OLD", help="its node id or path before")
+    mv.add_argument("new", metavar="NEW", help="and now")
     return parser

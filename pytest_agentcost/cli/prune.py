@@ -10,10 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..cassette import files
+from ..cassette import files, labels
 from ..core.errors import InputError
 from ..core.formatting import plain
-from ..gate import baseline
+from ..gate import baseline, entry_keys
 from ..gate.fixture_keys import FixtureKey
 from . import recordings
 from .main import complain
@@ -29,7 +29,8 @@ class _Inventory:
     root: Path
     cassette_dir: Path
     tests: set[str]
-    cassettes: set[str]  # the real paths of those in use
+    measured: list[str]
+    cassettes: dict[str, str]  # the real paths of those in use, each with a test that uses it
     whole_files: set[str]
     not_collected: list[str]
     unchecked: set[str] = field(default_factory=set)  # files of the tests that `is_gone` could not tell about
@@ -45,6 +46,13 @@ class _Inventory:
             self.unchecked.add(file)
             return False
         return True
+
+    def owner(self, cassette: Path, label: str) -> str:
+        """The test that it names, unless it has been moved or copied to the folder of another file."""
+        if user := self.cassettes.get(os.path.realpath(cassette)):
+            return user
+        by_place = label and entry_keys.key_by_place(cassette, label, self.cassette_dir)
+        return by_place if by_place and (self.root / entry_keys.file_of(by_place)).exists() else label
 
     def _is_gone_fixture(self, fixture: FixtureKey) -> bool:
         """By its file, since a test may ask for it only as it runs."""
@@ -62,8 +70,9 @@ def _spelling(text: bytes) -> bytes:
 def run(arguments: Namespace) -> int:
     inventory = _collect(arguments.pytest_arguments)
     folder = inventory.cassette_dir
-    entries = list(filter(inventory.is_gone, baseline.load(folder / baseline.FILE_NAME)))
+    known = set(baseline.load(folder / baseline.FILE_NAME))
     cassettes, errors = _orphaned_cassettes(inventory)
+    entries = list(filter(inventory.is_gone, sorted(known - _followed_entries(inventory, known, cassettes))))
     for error in errors:
         complain(error)
 
@@ -87,11 +96,25 @@ def _orphaned_cassettes(inventory: _Inventory) -> tuple[list[Path], list[InputEr
             continue
         try:
             # Another recorder's cassette names no test, so it is never ours to delete.
-            if (recording := recordings.load_found(path)) and inventory.is_gone(recording.test):
+            if (recording := recordings.load_found(path)) and inventory.is_gone(inventory.owner(path, recording.test)):
                 orphans.append(path)
         except InputError as error:
             errors.append(error)
     return orphans, errors
+
+
+def _followed_entries(inventory: _Inventory, entries: set[str], orphans: list[Path]) -> set[str]:
+    """Those that a moved test is still held to, under its old name."""
+    named = labels.in_folder(inventory.cassette_dir)
+    named |= {path: labels.read(path) for path in map(Path, inventory.cassettes) if path not in named}
+    claimed = set(named.values())
+    settled = entries - claimed  # an entry that a cassette names is that cassette's, whichever test has its key now
+    by_cassette = {
+        label for path, label in named.items() if path not in orphans and inventory.owner(path, label) not in settled
+    }
+    lost = [key for key in settled if entry_keys.has_lost_its_file(key, inventory.root)]
+    by_name = (entry_keys.namesake(test, lost, inventory.root) for test in inventory.measured if test not in entries)
+    return by_cassette | set(filter(None, by_name))
 
 
 def _collect(pytest_arguments: list[str]) -> _Inventory:
@@ -117,7 +140,8 @@ def _collect(pytest_arguments: list[str]) -> _Inventory:
         root=Path(data["root"]),
         cassette_dir=Path(data["cassette_dir"]),
         tests=set(data["tests"]),
-        cassettes=set(data["cassettes"]),
+        measured=data["measured"],
+        cassettes=data["cassettes"],
         whole_files=set(data["whole_files"]),
         not_collected=data["not_collected"],
     )

@@ -1,15 +1,17 @@
 """The baseline file: one paragraph for each test, sorted, so that it reads and merges well."""
 
 import hashlib
+import math
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..cassette import files, yamltext
 from ..cassette.yamltext import Flow, FlowMap
 from ..core.errors import InputError
-from . import entries
+from . import conflicts, entries, paragraphs
 from .summary import RunSummary
 
 VERSION = 1
@@ -29,7 +31,10 @@ def load(path: Path) -> dict[str, RunSummary]:
     if not path.exists():
         return {}
     with files.naming(path):
-        return from_data(files.read_data(path))
+        try:
+            return from_data(files.read_data(path))
+        except files.MergeConflict as conflict:
+            raise InputError(f"{conflict}. Rebuild it from both sides: pytest --agentcost-update") from None
 
 
 def from_data(data: Any) -> dict[str, RunSummary]:
@@ -49,19 +54,86 @@ def edit(
     remove: Iterable[str] = (),
 ) -> None:
     """Reads the file afresh under a lock, so every other entry survives, even another process's."""
-    from filelock import FileLock
-
-    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
-    with FileLock(Path(tempfile.gettempdir(), f"agentcost-{name}.lock"), mode=0o666):
+    with _locked(path):
         before = load(path)
         after = {**(add or {}), **before, **(replace or {})}
         for test in remove:
             after.pop(test, None)
         if after != before:
             with files.naming(path):
-                files.write_whole(
-                    path, b"".join([_HEAD, *(_paragraph(test, after[test]) for test in sorted(after)), _TAIL])
-                )
+                files.write_whole(path, _text(after))
+
+
+def rekey(path: Path, *, copies: Mapping[str, str] | None = None, remove: Iterable[str] = ()) -> None:
+    """Copies entries to new keys from old ones, or removes them, and leaves every other byte as it is."""
+    with _locked(path):
+        before = load(path)
+        sources = {key: key for key in before.keys() - set(remove)}
+        sources = {key: source for key, source in (copies or {}).items() if source in before} | sources
+        if sources.keys() == before.keys():
+            return
+        with files.naming(path):
+            text = _rekeyed(path.read_bytes(), sources)
+            if from_data(files.parse_data(text)) != {key: before[source] for key, source in sources.items()}:
+                raise InputError("its entries are not laid out as paragraphs, so they cannot be moved")
+            files.write_whole(path, text)
+
+
+def _rekeyed(text: bytes, sources: Mapping[str, str]) -> bytes:
+    head, parts, tail = paragraphs.split(text)
+    by_key = {paragraphs.read(part)[0]: part for part in parts}
+    kept = (
+        by_key[key] if key == source else paragraphs.with_key(by_key[source], key)
+        for key, source in sorted(sources.items())
+    )
+    return b"".join([head, *kept, tail])
+
+
+def rebuild(path: Path) -> dict[str, list[RunSummary]] | None:
+    """Resolves merge conflicts, if there are any, keeping every entry of either side.
+
+    Gives the entries that the sides disagree on, the cheapest first. That is the one that is kept.
+    """
+    if not path.is_file():
+        return None
+    with _locked(path), files.naming(path):
+        try:
+            files.check_merged(text := path.read_bytes())
+        except files.MergeConflict:
+            sides = _sides(text)
+        else:
+            return None
+        files.write_whole(path, _text({key: found[0] for key, found in sides.items()}))
+    return {key: found for key, found in sides.items() if len(found) > 1}
+
+
+def _sides(text: bytes) -> dict[str, list[RunSummary]]:
+    sides: dict[str, list[RunSummary]] = {}
+    for version in conflicts.versions(text):
+        # By paragraph, since a merge can leave one test in a version twice.
+        head, parts, tail = paragraphs.split(version)
+        for key, entry in [*from_data(files.parse_data(head + tail)).items(), *map(paragraphs.read, parts)]:
+            if entry not in sides.setdefault(key, []):
+                sides[key].append(entry)
+    return {key: sorted(found, key=_allowance) for key, found in sorted(sides.items())}
+
+
+def _allowance(entry: RunSummary) -> tuple[float, ...]:
+    cost = entries.compared_cost(entry)
+    return math.inf if cost is None else cost, entry.input_tokens, len(entry.not_recorded)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock
+
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
+    with FileLock(Path(tempfile.gettempdir(), f"agentcost-{name}.lock"), mode=0o666):
+        yield
+
+
+def _text(tests: Mapping[str, RunSummary]) -> bytes:
+    return b"".join([_HEAD, *(_paragraph(test, tests[test]) for test in sorted(tests)), _TAIL])
 
 
 def _paragraph(test: str, summary: RunSummary) -> bytes:

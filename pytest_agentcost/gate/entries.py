@@ -28,6 +28,11 @@ def from_data(data: dict[str, Any]) -> RunSummary:
     return RunSummary(**{name: _READERS[name](data[name]) for name in given})
 
 
+def compared_cost(summary: RunSummary) -> float | None:
+    """The cost that drift holds a test to."""
+    return summary.cost if summary.steady_cost is None else summary.steady_cost
+
+
 def _amount(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
         raise ValueError(f"{value!r} is not an amount")

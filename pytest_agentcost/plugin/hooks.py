@@ -43,6 +43,10 @@ def pytest_configure(config: pytest.Config) -> None:
     options.check(config)
     if not hasattr(config, "workerinput"):  # under xdist, workers measure and the controller writes
         config.pluginmanager.register(reporter.Reporter(config), reporter.NAME)
+        if config.getoption("agentcost_update"):
+            from .rebuilding import Rebuilding
+
+            config.pluginmanager.register(Rebuilding(config), "agentcost-rebuilding")
     if options.may_spend(config.option):
         from . import shared_folder
 

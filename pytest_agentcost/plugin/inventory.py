@@ -9,7 +9,7 @@ import pytest
 from ..cassette import naming
 from . import options
 from .budget import marked_on
-from .marker import is_metered
+from .marker import is_metered, may_be_watched
 from .naming import baseline_key, cassette_path
 
 
@@ -28,14 +28,22 @@ class Inventory:
         (self._collected if report.passed else self._not_collected).append(report.nodeid)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        paths = [cassette_path(item, marked_on(item).cassette) for item in self._items if is_metered(item)]
         inventory = {
             "root": str(self._config.rootpath),
             "cassette_dir": str(options.cassette_dir(self._config)),
             "tests": [baseline_key(item) for item in self._items],
-            "cassettes": [os.path.realpath(place) for path in paths for place in (path, naming.beside(path))],
+            "measured": [baseline_key(item) for item in self._items if is_metered(item) or may_be_watched(item)],
+            "cassettes": self._cassettes(),
             # Given single tests to collect, pytest has not seen their files whole.
             "whole_files": [] if any("::" in argument for argument in self._config.args) else self._collected,
             "not_collected": self._not_collected,
         }
         self._path.write_text(json.dumps(inventory), encoding="utf-8")
+
+    def _cassettes(self) -> dict[str, str]:
+        paths = {cassette_path(item, marked_on(item).cassette): item for item in self._items if is_metered(item)}
+        return {
+            os.path.realpath(place): baseline_key(item)
+            for path, item in paths.items()
+            for place in (path, naming.beside(path))
+        }

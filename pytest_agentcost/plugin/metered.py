@@ -24,7 +24,7 @@ from ..reports import text
 from ..reports.result import TEST, RunResult, result_of
 from ..session.mode import Mode
 from ..session.splicing import START_OVER
-from . import next_steps
+from . import next_steps, orphans
 from .moved_cases import moved_case
 from .opening import open_session
 from .project import Project, stop
@@ -87,7 +87,7 @@ class Metered:
         if verdict.whole:
             verdict.violations.extend(self._save(verdict.run))
         advice += next_steps.about_recording(project, self._opened.recording)
-        self._judged = list(verdict.violations)
+        self._judged = [*verdict.violations, *self.session.refusals]
         is_ours_to_fail = body_passed or is_refused  # a test that failed by itself keeps its own error
         if not is_ours_to_fail:
             advice[:0] = [violation.message for violation in verdict.violations]
@@ -119,7 +119,8 @@ class Metered:
         # Recording would not help a test that has passed without a request.
         is_unrecorded = not (self._found.exists or self._subject.obstacle)
         run = session.final_run(needs_a_cassette=is_test and not (body_passed and is_unrecorded))
-        refusals = [*(moved_case(self._item, run, self._found.source) if is_test else ()), *session.refusals]
+        refused = orphans.refusals_of(session, self._subject, self._project)
+        refusals = [*(moved_case(self._item, run, self._found.source) if is_test else ()), *refused]
         if is_test and any(refusal.limit == START_OVER for refusal in refusals):
             self._item.stash[STARTS_OVER] = True
         replaced = None if self._mode is Mode.REPLAY else self._old_run()
@@ -177,8 +178,8 @@ class Metered:
         if recording is None or self._mode is Mode.REPLAY or not is_worth_keeping:
             return []
         try:
-            if self._entry is None and (replaced := self._replaced_recording()):
-                self._project.pin(self._subject.key, replaced)
+            if held_to := self._entry or self._replaced_recording():
+                self._project.entries.pin(self._subject.key, held_to)
             recording.save(run)
         except InputError as error:
             return [_not_saved(error)]

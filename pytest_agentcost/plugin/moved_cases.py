@@ -43,6 +43,11 @@ def moved_case(item: pytest.Item, run: Run, cassette: Path | None) -> list[Viola
     return [Violation(MOVED_CASE, f"the cases have moved: {what}")]
 
 
+def opens_with(cassette: Path, prompt: Prompt) -> bool:
+    """Volatile values aside."""
+    return _opening(cassette, cassette.stat().st_mtime_ns) == hash(_content(prompt))
+
+
 def _positions(item: pytest.Item, name: str) -> list[re.Match[str]]:
     """pytest numbers a value that has no name of its own after its parameter. Some suites' own ids only count, too."""
     words = [*_parameters(item), *_COUNTING_WORDS]

@@ -42,8 +42,8 @@ def node_key(node: Any) -> str:
 def cassette_path(item: pytest.Item, chosen: str | None) -> Path:
     if chosen:
         return item.config.rootpath / chosen
-    folder = [part.replace("..", "__") for part in _test_file(item).with_suffix("").parts]
-    return options.cassette_dir(item.config).joinpath(*folder, naming.file_name(classes_of(item), stable_name(item)))
+    folder = options.cassette_dir(item.config) / naming.folder_name(_test_file(item))
+    return folder / naming.file_name(classes_of(item), stable_name(item))
 
 
 def classes_of(item: pytest.Item) -> list[str]:

@@ -1,18 +1,16 @@
 """What all the metered tests of one pytest process share."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
 import pytest
 
-from ..core.errors import InputError
 from ..core.formatting import plain
 from ..gate import baseline
-from ..gate.summary import RunSummary
 from ..session.mode import Mode
 from ..session.purse import Purse
 from . import options, shared_folder
+from .held_entries import HeldEntries
 from .leftovers import Leftovers
 from .naming import relative
 from .shared_folder import SharedFolder
@@ -30,6 +28,7 @@ class Project:
         self.baseline_path = self.cassette_dir / baseline.FILE_NAME
         self.leftovers = Leftovers(self.settings, stop)
         self.updating: bool = config.getoption("agentcost_update")
+        self.entries = HeldEntries(config.rootpath, self.cassette_dir, updating=self.updating)
         self.detailed = bool(config.getoption("agentcost_report"))
         self.samples: int = config.getoption("agentcost_samples")
         ceiling = config.getoption("agentcost_max_spend")
@@ -44,23 +43,5 @@ class Project:
     def shared(self) -> SharedFolder:
         return shared_folder.of(self.config)
 
-    def entry(self, test: str) -> RunSummary | None:
-        if isinstance(self._entries, InputError):
-            raise InputError(str(self._entries))
-        return self._entries.get(test)
-
-    def pin(self, test: str, summary: RunSummary) -> None:
-        """Writes an entry at once, because the recording that it came from is about to be replaced."""
-        baseline.edit(self.baseline_path, add={test: summary})
-        if isinstance(self._entries, dict):
-            self._entries[test] = summary
-
     def shown(self, path: Path) -> str:
         return str(relative(path, self.config.invocation_params.dir))
-
-    @cached_property
-    def _entries(self) -> dict[str, RunSummary] | InputError:
-        try:
-            return baseline.load(self.baseline_path)
-        except InputError as error:
-            return error

@@ -172,7 +172,7 @@ class Runner:
 
     def _remarks(self, repeated: list[dict[str, Any]]) -> Remarks:
         project = self._project
-        notes = [*self._notes[:_MOST_NOTES], *project.leftovers.wait()]
+        notes = [*self._notes[:_MOST_NOTES], *project.leftovers.wait(), *project.entries.settle()]
         fixtures = [
             self._attachment(each) | {"failure": each.failure, "needed_by": test.nodeid}
             for each, test in self._wider.conclusions

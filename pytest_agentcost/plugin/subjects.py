@@ -8,8 +8,9 @@ from typing import Any
 
 import pytest
 
-from ..cassette.naming import file_name, short_digest
+from ..cassette.naming import short_digest
 from ..core.errors import InputError
+from ..gate.entry_keys import cassette_of
 from ..gate.fixture_keys import FixtureKey
 from ..gate.limits import DEFAULTS, DRIFT_LIMITS
 from ..gate.summary import RunSummary
@@ -18,12 +19,12 @@ from ..session.mode import Mode
 from . import cassettes, internals, naming
 from .budget import Marked, marked_on
 from .cassettes import FoundCassette
+from .held_entries import Held
 from .project import Project
 
 EARLIER: pytest.StashKey[RunResult] = pytest.StashKey()  # on a live test that is being run again
 JUDGED_AMONG: pytest.StashKey[int] = pytest.StashKey()  # on one that gives its own verdict: the size of its suite
 STARTS_OVER: pytest.StashKey[bool] = pytest.StashKey()  # on one that could not be recorded in part
-_FIXTURES_FOLDER = "fixtures"
 _SETUP_METHOD = re.compile(r"_(?:unittest|xunit)_(\w+?)_fixture_")  # pytest makes a fixture of each, such as setUpClass
 _ADDRESS = re.compile(r" at 0x\w+")
 _DEEPEST = 5
@@ -57,7 +58,7 @@ def of_fixture(item: pytest.Item, key: FixtureKey, project: Project) -> Subject:
     """Ceilings and the other limits in the config are meant for one test, so only those of drift apply."""
     configured = DEFAULTS | project.settings.budget
     marked = Marked({name: configured[name] for name in DRIFT_LIMITS})
-    found = cassettes.at(fixture_cassette(key, project))
+    found = cassettes.at(cassette_of(str(key), project.cassette_dir))
     return _completed(Subject(item, str(key), str(key), found, FIXTURE, marked=marked), project)
 
 
@@ -81,12 +82,6 @@ def _home(fixture: pytest.FixtureDef[Any], root: Path) -> str:
     path = Path(getattr(inspect.getmodule(function), "__file__", None) or inspect.getfile(function))
     is_the_projects = path.is_relative_to(root) and "site-packages" not in path.relative_to(root).parts
     return path.relative_to(root).as_posix() if is_the_projects else str(function.__module__)
-
-
-def fixture_cassette(key: FixtureKey, project: Project) -> Path:
-    *classes, name = key.name.split("::")
-    name += f"@{key.user}" * bool(key.user) + ".teardown" * key.is_teardown
-    return project.cassette_dir / key.file.removesuffix(".py") / _FIXTURES_FOLDER / file_name(classes, name)
 
 
 def _parameters(fixture: pytest.FixtureDef[Any], item: pytest.Item) -> str:
@@ -125,7 +120,16 @@ def _completed(subject: Subject, project: Project) -> Subject:
     ):
         subject.mode = Mode.RECORD
     try:
-        subject.entry = project.entry(subject.key)
+        subject.key, subject.entry = _held(subject, project)
     except InputError as error:
         subject.obstacle = subject.obstacle or str(error)
     return subject
+
+
+def _held(subject: Subject, project: Project) -> Held:
+    cassette, source = subject.found.cassette, subject.found.source
+    if cassette is None or source is None:
+        return project.entries.own(subject.key)
+    if not cassette.ours:
+        return project.entries.by_name(subject.key)
+    return project.entries.by_cassette(subject.key, cassette.test, source, chosen=bool(subject.marked.cassette))

@@ -58,7 +58,7 @@ class WatchedTest:
     def conclude(self, *, body_passed: bool) -> Conclusion | None:
         """None for a test that is left alone."""
         try:
-            entry = self._project.entry(naming.baseline_key(self._item))
+            entry = self._project.entries.by_name(naming.baseline_key(self._item)).entry
         except InputError as error:
             return Conclusion(RunResult(self._item.nodeid, violations=[Violation("input", str(error))]), str(error))
         try:

@@ -14,7 +14,7 @@ from ..intercept import door
 from ..session.fixture_session import leaves_state
 from ..session.mode import Mode
 from ..session.unowned import PaidCallWatch
-from . import internals, naming, next_steps, placeholders, replaced_fixtures, subjects
+from . import internals, naming, next_steps, orphans, placeholders, replaced_fixtures, subjects
 from .budget import marked_on
 from .marker import is_metered
 from .metered import Conclusion, Metered
@@ -166,8 +166,9 @@ class WiderFixtures:
         def on_paid_call(call: str) -> None:
             self._only_for_replay[instance.fixture] = instance.request
             command = next_steps.command(instance.item, project, next_steps.RECORD_FLAG)
+            problem = f"{instance.what} calls a model ({call}), and has no recording of that. Record it: {command}"
             refused.append(
-                f"{instance.what} calls a model ({call}), and has no recording of that. Record it: {command}"
+                ". ".join(filter(None, [problem, orphans.for_fixture(instance.item, instance.key, project)]))
             )
             stop(refused[0])
 

@@ -51,6 +51,7 @@ class Replayer:
     ) -> None:
         """`is_ours` unless another recorder made the recording. An `obstacle` says why there is none."""
         self.obstacle = obstacle
+        self.refused: list[Request] = []  # because of the obstacle
         self.recording = log.recording
         self._log = log
         self._only_unchanged = only_unchanged
@@ -79,6 +80,7 @@ class Replayer:
     def answer(self, request: Request) -> Answer | None:
         """None for a request that should reach a server which the test itself runs."""
         if self.obstacle:
+            self.refused.append(request)
             raise Refusal(*self.obstacle)
         digest, route = digest_of(request.body), registry.route(request.method, request.url)
         headers = request_headers.kept(request.headers(), is_model_call=route is not None)

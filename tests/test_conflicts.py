@@ -1,0 +1,73 @@
+"""A baseline that git could not merge."""
+
+import pytest
+
+from pytest_agentcost.core.errors import InputError
+from pytest_agentcost.gate import baseline
+
+from .standin import loop
+from .team import accept, commit, held
+
+OURS = {"t.py::a": 2000, "t.py::b": 3000, "t.py::c1": 1100}
+THEIRS = {"t.py::a": 2500, "t.py::b": 1500, "t.py::c2": 1200}
+MERGED = {"t.py::a": 2000, "t.py::b": 1500, "t.py::c1": 1100, "t.py::c2": 1200}
+
+
+def merge(project, git, ours, theirs, style="merge", branch="other"):
+    commit(git)
+    git("branch", branch)
+    for name, entries in ((branch, theirs), ("main", ours)):
+        git("checkout", name)
+        accept(project, entries)
+        commit(git)
+    git("-c", f"merge.conflictStyle={style}", "merge", branch, check=False)
+    assert b"<<<<<<<" in project.baseline.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("style", "had", "crlf"),
+    [("merge", True, False), ("diff3", True, True), ("zdiff3", True, False), ("merge", False, True)],
+)
+def test_both_sides_entries_are_kept_and_the_cheaper_wins(project, git, style, had, crlf):
+    git("config", "core.autocrlf", str(crlf))
+    accept(project, {"t.py::a": 1000, "t.py::b": 1000} if had else {})
+    merge(project, git, OURS, THEIRS, style)
+    assert (b"\r\n" in project.baseline.read_bytes()) == crlf
+    assert list(baseline.rebuild(project.baseline)) == ["t.py::a", "t.py::b"]
+    assert held(project) == MERGED
+
+
+def test_a_conflict_within_a_conflict(project):
+    versions = []
+    for entries in (OURS, THEIRS, {"t.py::a": 900, "t.py::d": 1000}, {"t.py::a": 500, "t.py::removed": 500}):
+        accept(project, entries)
+        versions.append(project.baseline.read_text())
+        project.baseline.unlink()
+    inner = "<<<<<<< a\n{}=======\n{}>>>>>>> b\n"
+    outer = f"<<<<<<< HEAD\n{inner}||||||| ancestors\n<<<<<<<<< x\n{{3}}=========\n=======\n{{2}}>>>>>>> c\n"
+    project.baseline.write_text(outer.replace("{}", "{0}", 1).replace("{}", "{1}").format(*versions))
+    baseline.rebuild(project.baseline)
+    assert held(project) == MERGED | {"t.py::a": 900, "t.py::d": 1000}
+
+
+def test_markers_that_do_not_pair_up_are_left_alone(project):
+    accept(project, OURS)
+    project.baseline.write_text(text := project.baseline.read_text().replace("  t.py::b", "<<<<<<< HEAD\n  t.py::b"))
+    with pytest.raises(InputError, match="do not pair up"):
+        baseline.rebuild(project.baseline)
+    assert project.baseline.read_text() == text
+
+
+def test_an_update_rebuilds_it_and_says_what_it_chose(project, git):
+    project.provider.script = loop(1)
+    project.record().passes()
+    ran = held(project)
+    merge(project, git, OURS | dict.fromkeys(ran, 300), THEIRS | dict.fromkeys(ran, 9000))
+    conflicted = project.files()
+    project.run().fails("merge conflict", "pytest --agentcost-update")
+    project.run("--agentcost-update", "--collect-only")
+    assert project.files() == conflicted
+    project.run("--agentcost-update").passes().says(
+        "disagree on 2 tests", "t.py::b: 1,500 tokens at $0.0045, not 3,000 tokens at $0.0090"
+    )
+    assert held(project) == MERGED | ran
