@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_agentcost.core.errors import InputError
-from pytest_agentcost.gate import baseline
+from pytest_agentcost.gate import merging
 
 from .standin import loop
 from .team import accept, commit, held
@@ -13,14 +13,14 @@ THEIRS = {"t.py::a": 2500, "t.py::b": 1500, "t.py::c2": 1200}
 MERGED = {"t.py::a": 2000, "t.py::b": 1500, "t.py::c1": 1100, "t.py::c2": 1200}
 
 
-def merge(project, git, ours, theirs, style="merge", branch="other"):
+def merge(project, git, ours, theirs, style="merge", removed=()):
     commit(git)
-    git("branch", branch)
-    for name, entries in ((branch, theirs), ("main", ours)):
+    git("branch", "other")
+    for name, entries in (("other", theirs), ("main", ours)):
         git("checkout", name)
-        accept(project, entries)
+        accept(project, entries, removed if name == "main" else ())
         commit(git)
-    git("-c", f"merge.conflictStyle={style}", "merge", branch, check=False)
+    git("-c", f"merge.conflictStyle={style}", "merge", "other", check=False)
     assert b"<<<<<<<" in project.baseline.read_bytes()
 
 
@@ -33,8 +33,20 @@ def test_both_sides_entries_are_kept_and_the_cheaper_wins(project, git, style, h
     accept(project, {"t.py::a": 1000, "t.py::b": 1000} if had else {})
     merge(project, git, OURS, THEIRS, style)
     assert (b"\r\n" in project.baseline.read_bytes()) == crlf
-    assert list(baseline.rebuild(project.baseline)) == ["t.py::a", "t.py::b"]
-    assert held(project) == MERGED
+    conflicted = project.baseline.read_bytes()
+    for _ in ("from git's versions", "from the markers"):
+        project.baseline.write_bytes(conflicted)
+        assert list(merging.rebuild(project.baseline)) == ["t.py::a", "t.py::b"]
+        assert held(project) == MERGED
+        git("add", "-A")
+
+
+def test_what_only_one_side_did_stands_and_stays_under_its_own_key(project, git):
+    accept(project, {"t.py::a": 1000, "t.py::b": 1000, "t.py::c": 1000, "t.py::z": 1000})
+    theirs = {"t.py::a": 2500, "t.py::b": 4000, "t.py::c": 5000}
+    merge(project, git, {"t.py::a": 2000, "t.py::d": 1000}, theirs, removed=["t.py::c", "t.py::z"])
+    assert list(merging.rebuild(project.baseline)) == ["t.py::a"]
+    assert held(project) == theirs | {"t.py::a": 2000, "t.py::d": 1000}
 
 
 def test_a_conflict_within_a_conflict(project):
@@ -46,7 +58,7 @@ def test_a_conflict_within_a_conflict(project):
     inner = "<<<<<<< a\n{}=======\n{}>>>>>>> b\n"
     outer = f"<<<<<<< HEAD\n{inner}||||||| ancestors\n<<<<<<<<< x\n{{3}}=========\n=======\n{{2}}>>>>>>> c\n"
     project.baseline.write_text(outer.replace("{}", "{0}", 1).replace("{}", "{1}").format(*versions))
-    baseline.rebuild(project.baseline)
+    merging.rebuild(project.baseline)
     assert held(project) == MERGED | {"t.py::a": 900, "t.py::d": 1000}
 
 
@@ -54,7 +66,7 @@ def test_markers_that_do_not_pair_up_are_left_alone(project):
     accept(project, OURS)
     project.baseline.write_text(text := project.baseline.read_text().replace("  t.py::b", "<<<<<<< HEAD\n  t.py::b"))
     with pytest.raises(InputError, match="do not pair up"):
-        baseline.rebuild(project.baseline)
+        merging.rebuild(project.baseline)
     assert project.baseline.read_text() == text
 
 

@@ -47,8 +47,7 @@ def named(project):
 
 
 def do_as_told(result):
-    result.says("agentcost mv")
-    told = re.search(r"agentcost (mv .*)", result.text)[1]
+    told = re.search(r"agentcost (mv .*)", result.says("agentcost mv").text)[1]
     assert agentcost(*shlex.split(told)).status == 0
     return told
 
@@ -98,7 +97,8 @@ def test_a_fixtures_entry_follows_too(project):
     assert list(held(project)) == named(project) == ["test_moved.py::briefing (fixture)", NEW]
 
     (project.path / "test_moved.py").rename(project.path / "test_agent.py")
-    assert do_as_told(project.run(words=200)) == "mv test_moved.py test_agent.py"
+    project.run(online=True).says("agentcost mv test_moved.py test_agent.py")
+    assert do_as_told(project.run()) == "mv test_moved.py test_agent.py"
     project.run(words=200).passes()
 
 

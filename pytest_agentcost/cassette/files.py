@@ -50,14 +50,14 @@ def parse_data(data: bytes) -> Any:
         raise InputError("the file is empty")
     if data.startswith(b"version https://git-lfs"):
         raise InputError("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
-    check_merged(data)
+    if line := conflict_line(data):
+        raise MergeConflict(f"line {line} has an unresolved merge conflict")
     return (re.match(rb"\s*{", data) and jsontext.parse(data)) or _parse_yaml(data)
 
 
-def check_merged(data: bytes) -> None:
-    if b"<<<<<<< " in data and (conflict := re.search(rb"(?m)^<{7,} ", data)):
-        line = data.count(b"\n", 0, conflict.start()) + 1
-        raise MergeConflict(f"line {line} has an unresolved merge conflict")
+def conflict_line(data: bytes) -> int | None:
+    conflict = re.search(rb"(?m)^<{7,} ", data) if b"<<<<<<< " in data else None
+    return data.count(b"\n", 0, conflict.start()) + 1 if conflict else None
 
 
 def _parse_yaml(data: bytes) -> Any:

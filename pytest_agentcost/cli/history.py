@@ -97,10 +97,11 @@ class _Reader:
     def entries(self, text: bytes | None) -> _Entries:
         if text is None:
             raise InputError("the commit does not have it")
-        files.check_merged(text)
-        head, parts, tail = paragraphs.split(text)
-        unsplit = baseline.from_data(files.parse_data(head + tail))
-        self._known = {part: self._known.get(part) or paragraphs.read(part) for part in parts}
+        if files.conflict_line(text):
+            raise InputError("it has an unresolved merge conflict")
+        layout = paragraphs.split(text)
+        unsplit = baseline.outside_paragraphs(layout)
+        self._known = {part: self._known.get(part) or paragraphs.read(part) for part in layout.paragraphs}
         return unsplit | dict(self._known.values())
 
 

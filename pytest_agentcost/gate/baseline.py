@@ -1,7 +1,6 @@
 """The baseline file: one paragraph for each test, sorted, so that it reads and merges well."""
 
 import hashlib
-import math
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import Any
 from ..cassette import files, yamltext
 from ..cassette.yamltext import Flow, FlowMap
 from ..core.errors import InputError
-from . import conflicts, entries, paragraphs
+from . import entries, paragraphs
 from .summary import RunSummary
 
 VERSION = 1
@@ -46,6 +45,11 @@ def from_data(data: Any) -> dict[str, RunSummary]:
     return {str(test): entries.from_data(entry) for test, entry in (data["tests"] or {}).items()}
 
 
+def outside_paragraphs(layout: paragraphs.Layout) -> dict[str, RunSummary]:
+    """Checks the head and the tail. They hold entries only in a file that is laid out some other way."""
+    return from_data(files.parse_data(layout.head + layout.tail))
+
+
 def edit(
     path: Path,
     *,
@@ -54,19 +58,19 @@ def edit(
     remove: Iterable[str] = (),
 ) -> None:
     """Reads the file afresh under a lock, so every other entry survives, even another process's."""
-    with _locked(path):
+    with locked(path):
         before = load(path)
         after = {**(add or {}), **before, **(replace or {})}
         for test in remove:
             after.pop(test, None)
         if after != before:
             with files.naming(path):
-                files.write_whole(path, _text(after))
+                files.write_whole(path, dump(after))
 
 
 def rekey(path: Path, *, copies: Mapping[str, str] | None = None, remove: Iterable[str] = ()) -> None:
     """Copies entries to new keys from old ones, or removes them, and leaves every other byte as it is."""
-    with _locked(path):
+    with locked(path):
         before = load(path)
         sources = {key: key for key in before.keys() - set(remove)}
         sources = {key: source for key, source in (copies or {}).items() if source in before} | sources
@@ -89,42 +93,8 @@ def _rekeyed(text: bytes, sources: Mapping[str, str]) -> bytes:
     return b"".join([head, *kept, tail])
 
 
-def rebuild(path: Path) -> dict[str, list[RunSummary]] | None:
-    """Resolves merge conflicts, if there are any, keeping every entry of either side.
-
-    Gives the entries that the sides disagree on, the cheapest first. That is the one that is kept.
-    """
-    if not path.is_file():
-        return None
-    with _locked(path), files.naming(path):
-        try:
-            files.check_merged(text := path.read_bytes())
-        except files.MergeConflict:
-            sides = _sides(text)
-        else:
-            return None
-        files.write_whole(path, _text({key: found[0] for key, found in sides.items()}))
-    return {key: found for key, found in sides.items() if len(found) > 1}
-
-
-def _sides(text: bytes) -> dict[str, list[RunSummary]]:
-    sides: dict[str, list[RunSummary]] = {}
-    for version in conflicts.versions(text):
-        # By paragraph, since a merge can leave one test in a version twice.
-        head, parts, tail = paragraphs.split(version)
-        for key, entry in [*from_data(files.parse_data(head + tail)).items(), *map(paragraphs.read, parts)]:
-            if entry not in sides.setdefault(key, []):
-                sides[key].append(entry)
-    return {key: sorted(found, key=_allowance) for key, found in sorted(sides.items())}
-
-
-def _allowance(entry: RunSummary) -> tuple[float, ...]:
-    cost = entries.compared_cost(entry)
-    return math.inf if cost is None else cost, entry.input_tokens, len(entry.not_recorded)
-
-
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock
 
     name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
@@ -132,7 +102,7 @@ def _locked(path: Path) -> Iterator[None]:
         yield
 
 
-def _text(tests: Mapping[str, RunSummary]) -> bytes:
+def dump(tests: Mapping[str, RunSummary]) -> bytes:
     return b"".join([_HEAD, *(_paragraph(test, tests[test]) for test in sorted(tests)), _TAIL])
 
 

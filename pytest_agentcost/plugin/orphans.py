@@ -1,13 +1,15 @@
 """Finds the cassette that a renamed test or fixture has left behind, so that nobody pays to record it again."""
 
 import shlex
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import reduce
 from pathlib import Path
 
 import pytest
 
 from ..core.errors import InputError, Violation
+from ..core.formatting import plain
 from ..core.messages import Prompt
 from ..gate import entry_keys
 from ..gate.entry_keys import file_of, name_of, names_in
@@ -45,6 +47,17 @@ def _advice(to_record: str, subject: Subject, project: Project, replayer: Replay
     return f"{to_record}. {_if_renamed(likely, key, project)}" if likely else to_record
 
 
+@contextmanager
+def advising(item: pytest.Item, fixture: FixtureKey, project: Project) -> Iterator[None]:
+    """Round a fixture that has no recording. With no key, an SDK may raise before it comes to a request."""
+    try:
+        yield
+    except Exception as error:
+        if advice := plain(for_fixture(item, fixture, project)):
+            error.add_note(advice)
+        raise
+
+
 def for_fixture(item: pytest.Item, fixture: FixtureKey, project: Project) -> str:
     """How to move the recording that it had before its file or its user was renamed, if there is one."""
     for label in project.entries.labels.values():
@@ -58,7 +71,7 @@ def for_fixture(item: pytest.Item, fixture: FixtureKey, project: Project) -> str
 
 
 def _if_renamed(old: str, new: str, project: Project) -> str:
-    return f"Or, if it was {old} before, move its recording: {_command(old, new, project)}"
+    return f"If it was {old} before, move its recording instead: {_command(old, new, project)}"
 
 
 def _orphans(item: pytest.Item, key: str, project: Project) -> dict[Path, str]:

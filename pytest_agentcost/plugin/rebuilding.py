@@ -7,7 +7,7 @@ import pytest
 
 from ..core.errors import InputError
 from ..core.formatting import counted, dollars, plain, tokens
-from ..gate import baseline, entries
+from ..gate import baseline, entries, merging
 from ..gate.summary import RunSummary
 from . import options
 
@@ -16,13 +16,13 @@ class Rebuilding:
     def __init__(self, config: pytest.Config) -> None:
         self._path = options.cassette_dir(config) / baseline.FILE_NAME
         self._outcome = ""
-        self._disputed: dict[str, list[RunSummary]] = {}
+        self._disputed: merging.Candidates = {}
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         """xdist's workers get their first test inside this hook."""
         try:
-            if not session.config.option.collectonly and (disputed := baseline.rebuild(self._path)) is not None:
+            if not session.config.option.collectonly and (disputed := merging.rebuild(self._path)) is not None:
                 self._outcome, self._disputed = f"rebuilt {self._path} from both sides of its merge conflicts", disputed
         except InputError as error:
             self._outcome = f"error: could not rebuild {error}. Resolve its merge conflicts by hand"

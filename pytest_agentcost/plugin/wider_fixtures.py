@@ -99,7 +99,10 @@ class WiderFixtures:
         with self._turn(instance) as subject:
             if subject.mode is Mode.REPLAY and not subject.found.exists:
                 # A cassette of release 0.1.0 may hold the calls of a fixture that its test asked for itself.
-                with ExitStack() if in_test else self._refusing_paid_calls(instance):
+                with (
+                    orphans.advising(instance.item, instance.key, self._project),
+                    ExitStack() if in_test else self._refusing_paid_calls(instance),
+                ):
                     yield
                 return
             if subject.mode is Mode.REPLAY and _leaves_state(subject):
@@ -167,9 +170,8 @@ class WiderFixtures:
             self._only_for_replay[instance.fixture] = instance.request
             command = next_steps.command(instance.item, project, next_steps.RECORD_FLAG)
             problem = f"{instance.what} calls a model ({call}), and has no recording of that. Record it: {command}"
-            refused.append(
-                ". ".join(filter(None, [problem, orphans.for_fixture(instance.item, instance.key, project)]))
-            )
+            moving = orphans.for_fixture(instance.item, instance.key, project)
+            refused.append(f"{problem}. {moving}" if moving else problem)
             stop(refused[0])
 
         watch = PaidCallWatch(project.settings, on_paid_call)
