@@ -115,7 +115,7 @@ def alias_bomb():
 DAMAGE = {
     "cut at a line": (lambda text: text[: text.rindex("\n", 0, len(text) * 2 // 3) + 1], "cut short|truncated"),
     "cut at an entry": (lambda text: text[: text.rindex("\nend:") + 1], "truncated"),
-    "conflict": (lambda text: text.replace("\nend:", "\n<<<<<<< HEAD\n=======\n>>>>>>> other\nend:"), "merge conflict"),
+    "conflict": (lambda text: text.replace("\nend:", "\n<<<<<<< HEAD\n=======\nend:"), "merge conflict"),
     "empty": (lambda text: "", "is empty"),
     "only comments": (lambda text: text.splitlines()[0], "is empty"),
     "pointer": (lambda text: "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "Git LFS pointer"),

@@ -87,7 +87,6 @@ class Metered:
         if verdict.whole:
             verdict.violations.extend(self._save(verdict.run))
         advice += next_steps.about_recording(project, self._opened.recording)
-        self._judged = [*verdict.violations, *self.session.refusals]
         is_ours_to_fail = body_passed or is_refused  # a test that failed by itself keeps its own error
         if not is_ours_to_fail:
             advice[:0] = [violation.message for violation in verdict.violations]
@@ -119,6 +118,7 @@ class Metered:
         # Recording would not help a test that has passed without a request.
         is_unrecorded = not (self._found.exists or self._subject.obstacle)
         run = session.final_run(needs_a_cassette=is_test and not (body_passed and is_unrecorded))
+        self._judged = session.refusals
         refused = orphans.refusals_of(session, self._subject, self._project)
         refusals = [*(moved_case(self._item, run, self._found.source) if is_test else ()), *refused]
         if is_test and any(refusal.limit == START_OVER for refusal in refusals):
