@@ -32,6 +32,8 @@ class Case:
     edit: str
     before: Agent
     after: Agent
+    second: "Case | None" = None  # another edit that `after` holds too, as it would be alone
+    first: "Case | None" = None  # and then this one alone
 
     @property
     def changes(self):
@@ -55,6 +57,17 @@ def draw(seed, number):
     """The edits take turns, and a case is the same however many others are drawn."""
     name = TURNS[number % len(TURNS)]
     return Case(seed, number, name, *EDITS[name](random.Random(f"{seed} {number}")))
+
+
+def draw_pair(seed, number):
+    """An edit of `PAIRED`, and on the same agent one that can be made to any."""
+    rng = random.Random(f"pair {seed} {number}")
+    name = PAIRED[number % len(PAIRED)]
+    first = Case(seed, number, name, *EDITS[name](rng))
+    seconds = [Case(seed, number, other, first.before, edit(rng, first.before)[1]) for other, edit in SECOND.items()]
+    second = rng.choice([case for case in seconds if case.changes and case.changes.keys().isdisjoint(first.changes)])
+    both = replace(first.after, **{field: new for field, (_, new) in second.changes.items()})
+    return Case(seed, number, f"{name} + {second.edit}", first.before, both, second, first)
 
 
 def between(rng, low, high):
@@ -122,23 +135,23 @@ def undone(edit):
     return lambda rng: edit(rng)[::-1]
 
 
-def longer_prompt(rng):
-    agent = any_agent(rng)
+def longer_prompt(rng, agent=None):
+    agent = agent or any_agent(rng)
     return edited(agent, prompt=agent.prompt + growth(rng, agent, agent.steps))
 
 
-def longer_question(rng):
-    agent = any_agent(rng)
+def longer_question(rng, agent=None):
+    agent = agent or any_agent(rng)
     return edited(agent, question=agent.question + growth(rng, agent, agent.steps))
 
 
-def longer_results(rng):
-    agent = any_agent(rng, least_steps=2)
-    return edited(agent, result=agent.result + growth(rng, agent, results_sent(agent)))
+def longer_results(rng, agent=None):
+    agent = agent or any_agent(rng, least_steps=2)
+    return edited(agent, result=agent.result + (growth(rng, agent, results_sent(agent)) if agent.steps > 1 else 0))
 
 
-def tools_added(rng):
-    agent = any_agent(rng)
+def tools_added(rng, agent=None):
+    agent = agent or any_agent(rng)
     tokens = growth(rng, agent, agent.steps)
     names = [name for name in TOOL_NAMES if name not in (tool.name for tool in agent.tools)][: 1 + tokens // 200]
     tools = list(agent.tools)
@@ -185,9 +198,13 @@ def longer_lifetime(rng):
     return edited(replace(agent, api="responses") if agent.api == "chat" else agent, long_lifetime=True)
 
 
-def model_swapped(rng):
-    agent = any_agent(rng)
+def model_swapped(rng, agent=None):
+    is_second, agent = agent is not None, agent or any_agent(rng)
     family = CLAUDE if agent.model in CLAUDE else GPT
+    if is_second:  # the first edit may rest on breakpoints
+        family = [model for model in family if (model in PAID_CACHE) == (agent.model in PAID_CACHE)]
+        family = family if len(family) > 1 else [agent.model]
+        return edited(agent, model=rng.choice(family))
     return edited(agent, model=rng.choice([model for model in family if model != agent.model]))
 
 
@@ -325,3 +342,12 @@ EDITS = {
 }
 # The edits that aim at the limit come up four times as often.
 TURNS = [*EDITS, *["longer prompt", "longer question", "longer results", "tools added"] * 3]
+SECOND = {
+    name: EDITS[name] for name in ("longer prompt", "longer question", "longer results", "tools added", "model swapped")
+}
+PAIRED = [
+    *SECOND,
+    *("shorter prompt", "shorter results", "tools removed", "tools reworded", "window added", "window removed"),
+    *("clearing added", "clearing removed", "breakpoint removed", "breakpoint moved", "longer lifetime"),
+    *("clock added", "id added", "keys of old calls re-sorted", "results indented", "links presigned"),
+]

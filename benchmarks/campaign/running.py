@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from .agent import Run
-from .cases import draw
+from .cases import draw, draw_pair
 from .scoring import Outcome
 from .truth import Provider
 
@@ -24,7 +24,7 @@ from benchmarks.campaign.running import play
 @pytest.mark.token_budget
 @pytest.mark.parametrize("number", {numbers})
 def test_case(number):
-    play({seed}, number)
+    play({seed}, number, {paired})
 """
 
 
@@ -32,10 +32,10 @@ def key_for(number):
     return f"campaign-key-{number:06}"
 
 
-def play(seed, number):
+def play(seed, number, paired):
     """The body of each test."""
     side = os.environ["CAMPAIGN_SIDE"]
-    agent = getattr(draw(seed, number), side)
+    agent = getattr((draw_pair if paired else draw)(seed, number), side)
     while side == "before" and agent.stamp == "minutes" and time.time() % 60 > 57:
         time.sleep(0.1)  # the true bills are of a run within one minute
     Run(agent, side).finish(os.environ["CAMPAIGN_URL"], key_for(number))
@@ -48,7 +48,9 @@ def run_batch(cases, folder=None):
         project.mkdir(parents=True, exist_ok=True)
         (project / "pytest.ini").write_text("[pytest]\n")
         numbers = [case.number for case in cases]
-        (project / "test_cases.py").write_text(TEST_FILE.format(seed=cases[0].seed, numbers=numbers))
+        (project / "test_cases.py").write_text(
+            TEST_FILE.format(seed=cases[0].seed, numbers=numbers, paired=bool(cases[0].second))
+        )
         for case in cases:
             provider.expect(key_for(case.number), case.before, case.seconds_per_call)
         run_pytest(project, "before", provider.url, "--record-cassettes", "--agentcost-update")
@@ -59,6 +61,7 @@ def run_batch(cases, folder=None):
                 provider.billed(case, "before"),
                 provider.billed(case, "after"),
                 replays[f"test_cases.py::test_case[{case.number}]"],
+                {part.edit: provider.billed(part, "after") for part in (case.first, case.second) if part},
             )
             for case in cases
         ]

@@ -1,14 +1,15 @@
 """Replayed verdicts and costs, held against the true ones."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
 
-from . import truth
+from . import naming, truth
 from .cases import EDITS, Case
 
 MARGIN = 0.01  # either side of the limit, where both verdicts are right
 TOLERANCE = 0.05
+TOO_CLOSE = 0.9
 COSTS = ("cost", "steady_cost")
 WRONG_VERDICTS = ("missed", "false alarm", "wrong reason")
 
@@ -19,6 +20,26 @@ class Outcome:
     before: truth.Billed
     after: truth.Billed
     replay: dict  # its run in the JSON report
+    alone: dict = field(default_factory=dict)  # for a pair of edits, the bill with each
+
+    @property
+    def larger_edits(self):
+        """Of a pair, the one that drifts further alone; both, if that is too close to call."""
+        case = self.case
+        if not case.second:
+            return [case.edit]
+        drifts = {
+            part.edit: truth.drift(part, self.before, self.alone[part.edit]) for part in (case.first, case.second)
+        }
+        return [edit for edit, drift in drifts.items() if drift >= max(drifts.values()) * TOO_CLOSE]
+
+    @property
+    def first_line(self):
+        return next((violation["message"] for violation in self.replay["violations"]), None)
+
+    @property
+    def is_misnamed(self):
+        return bool(self.first_line) and not any(naming.names(edit, self.first_line) for edit in self.larger_edits)
 
     @property
     def drift(self):
@@ -76,7 +97,11 @@ def describe(outcome):
     for name in ("input_tokens", *COSTS):
         old, new = getattr(outcome.before, name), getattr(outcome.after, name)
         lines.append(f"{name}: true {old:.6g} -> {new:.6g}; replayed {replay.get(name) or 0:.6g}")
-    lines.append(f"python -m benchmarks.campaign --seed {case.seed} --only {case.number}")
+    if outcome.is_misnamed:
+        lines.append(f"does not name {' or '.join(outcome.larger_edits)}: {outcome.first_line}")
+    lines.append(
+        f"python -m benchmarks.campaign --seed {case.seed}{' --pairs' * bool(case.second)} --only {case.number}"
+    )
     return "\n    ".join(lines)
 
 
@@ -110,7 +135,10 @@ def summary(outcomes):
     near, excused = (sum(outcome.within(distance) for outcome in outcomes) for distance in (0.05, MARGIN))
     verdicts = sum(bool(outcome.wrong_verdict) for outcome in outcomes)
     costs = sum(any(abs(error) > TOLERANCE for error in outcome.errors.values()) for outcome in outcomes)
+    failures = [outcome for outcome in outcomes if outcome.first_line]
+    named = sum(not outcome.is_misnamed for outcome in failures)
     return (
+        f"The first line names the larger edit in {named} of {len(failures)} failures.\n"
         f"{len(outcomes)} edits: {near} within five points of the limit, and {excused} within one, where either "
         f"verdict is right.\n{verdicts} wrong verdicts; {costs} edits with a cost off by more than {TOLERANCE:.0%}."
     )

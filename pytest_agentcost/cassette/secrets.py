@@ -120,6 +120,13 @@ class Secrets:
             self._key_variables[name] = value
 
 
+def masking(patterns: Iterable[re.Pattern[str]]) -> Callable[[str], str]:
+    """For text that is to be shown. Another recorder's has not been masked."""
+    secrets = Secrets(patterns)
+    secrets.learn_environment()
+    return secrets.masked
+
+
 def _unmasked(text: str, spans: list[Span]) -> list[Span]:
     return [(start, end) for start, end in spans if start < end and not ANY_MASK.fullmatch(text, start, end)]
 

@@ -1,16 +1,22 @@
 """agentcost diff"""
 
+import os
 import subprocess
 from argparse import Namespace
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ..cassette import files
 from ..cassette import format as cassette
+from ..cassette.format import Cassette
+from ..cassette.secrets import masking
 from ..core.errors import InputError
-from ..core.formatting import counted
+from ..core.formatting import counted, plain
 from ..gate import baseline, causes
-from ..gate.summary import RunSummary, on_equal_terms
+from ..gate.attribution import Attribution
+from ..gate.summary import RunSummary, on_equal_terms, shared_hit_rate
+from ..measure.edits import Side
 from ..reports import json_report, markdown, summary
 from ..reports.result import SCOPE, RunResult, movers
 from ..reports.totals import Totals
@@ -25,33 +31,66 @@ _ONE_RUN = ""  # the key of a lone cassette, so that two with different names ar
 class _Side:
     runs: dict[str, RunSummary]
     runs_per_month: dict[str, float] = field(default_factory=dict)  # only a report has these
+    recordings: dict[str, Cassette] = field(default_factory=dict)  # by the same keys, where they are at hand
+    reported: dict[str, RunResult] = field(default_factory=dict)
 
 
 def run(arguments: Namespace) -> int:
     project = config.find()
     settings = project.settings
     baseline_path = project.root / settings.cassette_dir / baseline.FILE_NAME
-    before = _side(arguments.before, baseline_path, settings)
-    after = _side(arguments.after or str(baseline_path), baseline_path, settings)
+    names = arguments.before, arguments.after or str(baseline_path)
+    before, after = (_side(name, baseline_path, settings, with_text=arguments.text) for name in names)
     if (_ONE_RUN in before.runs) != (_ONE_RUN in after.runs):
         raise InputError("a single cassette can only be compared with another cassette")
     monthly = before.runs_per_month | after.runs_per_month
     results = []
     for test in sorted(before.runs | after.runs):
         result = _compared(test or arguments.after, before.runs.get(test), after.runs.get(test))
+        if result.outcome == "changed":
+            result.causes = _edits(test, before, after, settings) or result.causes
+        if not arguments.text:
+            result.causes = [cause._replace(lines=()) for cause in result.causes]
         result.runs_per_month = monthly.get(test, settings.budget.get("runs_per_month"))
         results.append(result)
-    print(_rendered(results, arguments.format), end="")
+    print(_rendered(results, arguments.format, with_text=arguments.text), end="")
     return 0
 
 
-def _rendered(results: list[RunResult], format: str) -> str:
+def _rendered(results: list[RunResult], format: str, *, with_text: bool) -> str:
     moved = movers(results)
     verdict = f"{len(moved):,} of {counted(len(results), 'run')} changed"
     if format == "markdown":
         return markdown.render(results, verdict=verdict)
-    lines = [f"{verdict}: {summary.change_line(Totals.of(results))}", *summary.mover_lines(moved, all_causes=True)]
+    lines = [f"{verdict}: {summary.change_line(Totals.of(results))}"]
+    for result in moved:
+        lines += summary.mover_lines([result], all_causes=True)
+        lines += [f"      {line}" for line in _changed_text(result)] if with_text else []
     return "\n".join(lines) + "\n"
+
+
+def _changed_text(result: RunResult) -> list[str]:
+    lines = [line for cause in result.causes if cause.lines for line in (f"{cause.what}:", *cause.lines)]
+    is_unseen = result.outcome == "changed" and not lines
+    return (
+        ["no text to show: that takes two recordings, or a report of the run"] if is_unseen else list(map(plain, lines))
+    )
+
+
+def _edits(test: str, before: _Side, after: _Side, settings: Settings) -> list[causes.Cause]:
+    """From the requests themselves, where both sides have them."""
+    old, new = on_equal_terms(before.runs[test], after.runs[test])
+    reported = after.reported.get(test)
+    if reported and reported.baseline and reported.baseline.input_tokens == old.input_tokens:
+        return reported.causes
+    if test not in before.recordings or test not in after.recordings:
+        return []
+    then, now = (recordings.run_of(side.recordings[test], settings) for side in (before, after))
+    if now.input_tokens != new.input_tokens or len(then.steps) != len(old.steps):  # accepted with no recording
+        return []
+    rate = shared_hit_rate(old.cache_hit_rate, new.cache_hit_rate)
+    today, recorded = (Side(run, run.caching.steady(rate)) for run in (now, then))
+    return Attribution(today, recorded, old, new).with_lines(masking(settings.redact))
 
 
 def _compared(test: str, before: RunSummary | None, after: RunSummary | None) -> RunResult:
@@ -62,7 +101,7 @@ def _compared(test: str, before: RunSummary | None, after: RunSummary | None) ->
     elif after is None:
         result.outcome = "removed"
     else:
-        result.causes = _causes(old, new)
+        result.causes = causes.causes(old, new)
         same_totals = (old.input_tokens, old.steady_cost) == (new.input_tokens, new.steady_cost)
         result.scopes = [
             replace(_compared(name, before.scopes.get(name), after.scopes.get(name)), kind=SCOPE)
@@ -86,47 +125,42 @@ def _result(test: str, old: RunSummary, new: RunSummary) -> RunResult:
     )
 
 
-def _causes(old: RunSummary, new: RunSummary) -> list[causes.Cause]:
-    found = causes.causes(old, new)
-    if len(old.steps) != len(new.steps):
-        what = f"{len(old.steps)} -> {counted(len(new.steps), 'step')}; {causes.step_changes(old, new)}"
-        found.append(causes.Cause(what, None, None))
-    return found
-
-
-def _side(name: str, baseline_path: Path, settings: Settings) -> _Side:
+def _side(name: str, baseline_path: Path, settings: Settings, *, with_text: bool) -> _Side:
     path = Path(name)
     if path.is_dir():
-        return _Side(_in_folder(path, settings))
+        return _of_recordings(_in_folder(path), settings)
     if not path.exists() and path != baseline_path:
-        return _Side(_at_revision(name, baseline_path))
+        return _at_revision(name, baseline_path, with_text=with_text)
     with files.naming(path):
         data = files.read_data(path)
         if isinstance(data, dict) and "agentcost_baseline" in data:
-            return _Side(baseline.from_data(data))
+            found = _in_folder(path.parent).values() if with_text and path == baseline_path else ()
+            return _Side(baseline.from_data(data), recordings={each.test: each for each in found})
         if isinstance(data, dict) and "runs" in data:
             return _in_report(json_report.results_in(data))
         recording = cassette.from_data(data)
-    return _Side({_ONE_RUN: recordings.describe(name, recording, settings).summary()})
+    return _Side({_ONE_RUN: recordings.describe(name, recording, settings).summary()}, recordings={_ONE_RUN: recording})
 
 
-def _in_folder(folder: Path, settings: Settings) -> dict[str, RunSummary]:
-    runs = {}
-    for path in recordings.files_in(folder):
-        if recording := recordings.load_found(path):
-            name = path.relative_to(folder).as_posix()
-            runs[name] = recordings.describe(name, recording, settings).summary()
-    return runs
+def _in_folder(folder: Path) -> dict[str, Cassette]:
+    found = {path.relative_to(folder).as_posix(): recordings.load_found(path) for path in recordings.files_in(folder)}
+    return {name: recording for name, recording in found.items() if recording}
+
+
+def _of_recordings(found: dict[str, Cassette], settings: Settings) -> _Side:
+    runs = {name: recordings.describe(name, recording, settings).summary() for name, recording in found.items()}
+    return _Side(runs, recordings=found)
 
 
 def _in_report(results: list[RunResult]) -> _Side:
     return _Side(
         runs={result.id: result.summary() for result in results},
         runs_per_month={result.id: result.runs_per_month for result in results if result.runs_per_month},
+        reported={result.id: result for result in results},
     )
 
 
-def _at_revision(revision: str, path: Path) -> dict[str, RunSummary]:
+def _at_revision(revision: str, path: Path, *, with_text: bool) -> _Side:
     folder = next(parent for parent in path.parents if parent.is_dir())
 
     def git(*arguments: str) -> subprocess.CompletedProcess[bytes]:
@@ -136,6 +170,18 @@ def _at_revision(revision: str, path: Path) -> dict[str, RunSummary]:
     commit = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     if commit.returncode:
         raise InputError(f"{revision}: neither a file nor a git revision")
-    shown = git("cat-file", "blob", f"{commit.stdout.decode().strip()}:./{path.relative_to(folder).as_posix()}")
+    name = commit.stdout.decode().strip()
+
+    def data_of(file: str) -> Any:
+        shown = git("cat-file", "blob", f"{name}:./{file}")
+        return None if shown.returncode else files.parse_data(shown.stdout)
+
     with files.naming(f"{path.name} at {revision}"):
-        return {} if shown.returncode else baseline.from_data(files.parse_data(shown.stdout))
+        data = data_of(path.relative_to(folder).as_posix())
+        side = _Side(baseline.from_data(data) if data else {})
+    changed = git("diff", "--name-only", "--relative", "-z", name, "--", str(path.parent)).stdout if with_text else b""
+    for file in (file for file in os.fsdecode(changed).split("\0") if file.endswith(".yaml")):
+        with files.naming(f"{file} at {revision}"):
+            if isinstance(data := data_of(file), dict) and "agentcost" in data:
+                side.recordings[str(data["test"])] = cassette.from_data(data)
+    return side

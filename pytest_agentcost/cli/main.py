@@ -82,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
         "before", nargs="?", default="HEAD", help="a file, a folder of cassettes or a git revision (default: HEAD)"
     )
     diff.add_argument("after", nargs="?", help="the same (default: the baseline as it is now)")
+    diff.add_argument("--text", action="store_true", help="show the lines that changed in the requests")
     diff.add_argument("--format", choices=("text", "markdown"), default="text")
     diff.add_argument(
         "--markdown", dest="format", action="store_const", const="markdown", help="short for --format=markdown"

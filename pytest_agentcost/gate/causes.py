@@ -1,20 +1,23 @@
 """Why one run differs from another, ranked by what each cause is worth."""
 
-from collections.abc import Mapping
 from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from ..core.formatting import source_label, tokens
+from ..core.formatting import counted, source_label, tokens
 from ..counting.models import ModelProfile, profile_for
 from ..measure.bill import total
 from ..measure.findings import CONVERSATION, LONG_LIFETIME, PREFIX_CHANGES, UNDER_FLOOR, UNREAD_WRITE, VOLATILE
 from .summary import RunSummary, StepSummary
 
-_NOISE_TOKENS, _NOISE_SHARE = 20, 0.02  # a change under either is not worth a line
+NOISE_TOKENS, NOISE_SHARE = 20, 0.02  # a change under either is not worth a line
 _CACHE_NOISE_TOKENS = 50  # in tokens at the plain rate; the cache model is no more exact than this
-_CACHE_FACTOR = (0.02, 2.0)  # a token costs no less than the cheapest read, and no more than the dearest write
+_TOKEN_LIMITS = ("max_input_tokens", "max_step_tokens", "max_prefix_tokens", "max_last_step_share")
+_COST_LIMITS = ("max_cost", "min_cache_read_share", "cache_must_pay")
+_OF_THE_PREFIX = ("instructions", "tool definitions", "model changed")
+_MINOR_SHARE = 0.2
 _MOST_STEPS_NAMED = 6
-_RECOUNTED = "its tokenizer counts the same text differently"  # so this cause is behind the others
+_RECOUNTED = "its tokenizer counts the same text differently"
 
 
 class Cause(NamedTuple):
@@ -27,51 +30,134 @@ class Cause(NamedTuple):
     lines: tuple[str, ...] = ()  # of masked text that changed, each after "-" or "+"
 
 
-def causes(before: RunSummary, after: RunSummary, first_steps: Mapping[str, int] | None = None) -> list[Cause]:
-    """Sources are priced as if uncached; what the cache and the model's rates add on top are causes of their own."""
-    of_steps = _step_causes(before.without_embeddings(), after.without_embeddings(), first_steps or {})
-    return _ranked([*of_steps, *_embedding_causes(before, after)], grew=_size(after) >= _size(before))
+def causes(before: RunSummary, after: RunSummary) -> list[Cause]:
+    """From totals by source, for when the requests are not at hand. `attribution` names the edits where they are."""
+    old, new = before.without_embeddings(), after.without_embeddings()
+    return ranked([*adding_up(_causes_of_steps(old, new), old, new), *embedding_causes(before, after)], before, after)
 
 
-def _embedding_causes(before: RunSummary, after: RunSummary) -> list[Cause]:
+def ranked(found: list[Cause], before: RunSummary, after: RunSummary) -> list[Cause]:
+    """By how far each moves the figure that has moved most. One that offsets the change comes last."""
+    by_tokens = after.input_tokens / before.input_tokens - 1 if before.input_tokens else 0.0
+    by_cost = (after.steady_cost or 0) / before.steady_cost - 1 if before.steady_cost and after.steady_cost else 0.0
+    sign = 1 if max(by_tokens, by_cost) > NOISE_SHARE or by_tokens + by_cost >= 0 else -1
+
+    def weight(cause: Cause) -> float:
+        shares = [(cause.tokens or 0) / (before.input_tokens or 1)] if sign * by_tokens > 0 else []
+        shares += [(cause.cost or 0) / (before.steady_cost or 1)] if sign * by_cost > 0 else []
+        return max((sign * share for share in shares), default=0.0)
+
+    return sorted(found, key=weight, reverse=True)
+
+
+def cause_of(limit: str, found: list[Cause]) -> Cause | None:
+    """The one that did most to break this limit, if any did."""
+    if limit in _TOKEN_LIMITS:
+        candidates = [cause for cause in found if (cause.tokens or 0) > 0]
+        if limit == "max_prefix_tokens":
+            candidates = [cause for cause in candidates if cause.what.startswith(_OF_THE_PREFIX)]
+        return max(candidates, key=lambda cause: cause.tokens or 0, default=None)
+    if limit in _COST_LIMITS:
+        candidates = [cause for cause in found if (cause.cost or 0) > 0 and (cause.remedy or limit == "max_cost")]
+        return max(candidates, key=lambda cause: cause.cost or 0, default=None)
+    return None
+
+
+def adding_up(found: list[Cause], before: RunSummary, after: RunSummary) -> list[Cause]:
+    """What is left over is shared among the causes that have tokens, by their size."""
+    sized = [cause for cause in found if cause.tokens] or found
+    if not sized:
+        return []
+    spare_tokens = after.input_tokens - before.input_tokens - sum(cause.tokens or 0 for cause in found)
+    is_priced = before.steady_cost is not None and after.steady_cost is not None
+    spare_cost = (after.steady_cost or 0) - (before.steady_cost or 0) - sum(cause.cost or 0 for cause in found)
+    sizes = [abs(cause.tokens or 1) if cause in sized else 0 for cause in found]
+    # Rounded as running totals, so that no token is lost.
+    ends = [round(spare_tokens * end / sum(sizes)) for end in accumulate(sizes, initial=0)]
+    return [
+        cause._replace(
+            tokens=(cause.tokens or 0) + end - start or None,
+            cost=(cause.cost or 0) + spare_cost * size / sum(sizes) if is_priced else None,
+        )
+        for cause, size, (start, end) in zip(found, sizes, pairwise(ends), strict=True)
+    ]
+
+
+def cache_noise(summary: RunSummary) -> float:
+    """In dollars."""
+    return _CACHE_NOISE_TOKENS * (rate_of(summary, "input") or 0)
+
+
+def repricing(before: RunSummary, after: RunSummary, recounted: int) -> float:
+    """What a change of model is worth beside a change in caching, at the mean of the two runs' use of the cache."""
+    worth = 0.0
+    for summary in (before, after):
+        for name, count in (("input", summary.input_tokens), ("output", summary.output_tokens)):
+            share_paid = _input_share_paid(summary) if name == "input" else 1.0
+            worth += count * share_paid * ((rate_of(after, name) or 0) - (rate_of(before, name) or 0)) / 2
+        worth += recounted * _input_share_paid(summary) * (rate_of(summary, "input") or 0) / 2
+    return worth
+
+
+def _input_share_paid(summary: RunSummary) -> float:
+    output = summary.output_tokens * (rate_of(summary, "output") or 0)
+    return ((summary.steady_cost or 0) - output) / ((summary.cost_with_no_cache - output) or 1)
+
+
+def embedding_causes(before: RunSummary, after: RunSummary) -> list[Cause]:
     was, now = (sum(run.embeddings.values()) for run in (before, after))
     was_cost, now_cost = (total(list(map(run.embedding_cost, run.embeddings))) for run in (before, after))
     worth = None if was_cost is None or now_cost is None else now_cost - was_cost
     old, new = (", ".join(run.embeddings) for run in (before, after))
     if old and new and old != new:
         return [Cause(f"embedding model changed from {old} to {new}", None, worth, f"{was:,} -> {now:,} tokens")]
-    is_noise = abs(now - was) < max(_NOISE_TOKENS, was * _NOISE_SHARE)
+    is_noise = abs(now - was) < max(NOISE_TOKENS, was * NOISE_SHARE)
     return [] if is_noise else [Cause(f"text embedded with {new or old}", None, worth, f"{was:,} -> {now:,} tokens")]
 
 
-def _step_causes(before: RunSummary, after: RunSummary, first_steps: Mapping[str, int]) -> list[Cause]:
-    rate = _rate(after, "input")
-    sources, cache_change = _source_causes(before, after, first_steps, rate), _cache_change(before, after)
+def _causes_of_steps(before: RunSummary, after: RunSummary) -> list[Cause]:
+    rate, cache_change = rate_of(after, "input"), _cache_change(before, after)
     blamed = _cache_causes(before, after, cache_change, rate)
-    found = [
-        *_output_causes(before, after),
-        *(Cause(what, None, None if at else cache_change) for at, what in enumerate(blamed)),
-        *(sources if blamed else _with_cache_share(sources, cache_change)),
-    ]
+    found = [*_count_causes(before, after), *_output_causes(before, after)]
+    found += [Cause(" and ".join(blamed), None, cache_change)] if blamed else []
     if before.rates != after.rates:
-        found.append(_model_cause(before, after, explained=sum(cause.cost or 0 for cause in found)))
+        steps_and_cache = sum(cause.cost or 0 for cause in found)
+        found.append(model_cause(before, after)._replace(cost=_dearer_by(before, after) - steps_and_cache))
     return found
 
 
-def _size(summary: RunSummary) -> tuple[float, int]:
-    return summary.steady_cost or 0, summary.input_tokens
+def _dearer_by(before: RunSummary, after: RunSummary) -> float:
+    return (after.steady_cost or 0) - (before.steady_cost or 0)
 
 
-def _ranked(found: list[Cause], *, grew: bool) -> list[Cause]:
-    sign = -1 if grew else 1
-    return sorted(found, key=lambda c: (c.detail != _RECOUNTED, sign * (c.cost or 0), sign * (c.tokens or 0)))
+def _count_causes(before: RunSummary, after: RunSummary) -> list[Cause]:
+    """Where there are more steps or fewer, the sources are blamed only for what the other steps have gained."""
+    rate, added = rate_of(after, "input"), len(after.steps) - len(before.steps)
+    sources = _source_causes(before, after, rate)
+    if not (added and before.steps and after.steps):
+        return sources
+    shared = zip(before.steps, after.steps, strict=False)
+    gained = sum(new.input_tokens - old.input_tokens for old, new in shared)
+    extra, deed = after.input_tokens - before.input_tokens, more_or_fewer(added)
+    if abs(gained) < abs(extra) * _MINOR_SHARE or not sources:
+        gained = 0
+    steps = Cause(
+        f"{deed} ({step_changes(before, after)})", extra - gained, rate and (extra - gained) * rate, edit=deed
+    )
+    return [steps, Cause("the other steps changed in size", gained, rate and gained * rate)] if gained else [steps]
+
+
+def more_or_fewer(added: int) -> str:
+    return f"{counted(abs(added), 'step')} {'more' if added > 0 else 'fewer'}"
 
 
 def _output_causes(before: RunSummary, after: RunSummary) -> list[Cause]:
-    extra, rate = after.output_tokens - before.output_tokens, _rate(after, "output")
-    if abs(extra) < max(_NOISE_TOKENS, before.output_tokens * _NOISE_SHARE):
+    extra, rate = after.output_tokens - before.output_tokens, rate_of(after, "output")
+    is_explained = len(before.steps) != len(after.steps) or before.rates != after.rates
+    if is_explained or abs(extra) < max(NOISE_TOKENS, before.output_tokens * NOISE_SHARE):
         return []
-    return [Cause("model output", extra, rate and extra * rate, f"{before.output_tokens:,} -> {after.output_tokens:,}")]
+    detail = f"{before.output_tokens:,} -> {after.output_tokens:,} output tokens"
+    return [Cause(f"model output {'grew' if extra > 0 else 'shrank'}", None, rate and extra * rate, detail)]
 
 
 def _cache_change(before: RunSummary, after: RunSummary) -> float | None:
@@ -80,26 +166,16 @@ def _cache_change(before: RunSummary, after: RunSummary) -> float | None:
     return (after.steady_cost - after.cost_with_no_cache) - (before.steady_cost - before.cost_with_no_cache)
 
 
-def _with_cache_share(sources: list[Cause], cache_change: float | None) -> list[Cause]:
-    """The cache works as it did, so its discount or premium belongs to the tokens that it applies to."""
-    growth = sum(cause.cost or 0 for cause in sources)
-    if not (cache_change and growth):
-        return sources
-    factor = min(_CACHE_FACTOR[1], max(_CACHE_FACTOR[0], 1 + cache_change / growth))
-    return [cause._replace(cost=cause.cost and cause.cost * factor) for cause in sources]
-
-
-def _model_cause(before: RunSummary, after: RunSummary, explained: float) -> Cause:
+def model_cause(before: RunSummary, after: RunSummary) -> Cause:
+    """Not yet priced."""
     gone, new = sorted(before.rates.keys() - after.rates.keys()), sorted(after.rates.keys() - before.rates.keys())
-    was_cost, now_cost = before.steady_cost, after.steady_cost
-    rest = None if was_cost is None or now_cost is None else now_cost - was_cost - explained
     if not new:
-        return Cause(f"{', '.join(gone)} is no longer used" if gone else "prices changed", None, rest)
+        return Cause(f"{', '.join(gone)} is no longer used" if gone else "prices changed", None, None)
     if not gone:
-        return Cause(f"{', '.join(new)} is now used too", None, rest)
+        return Cause(f"{', '.join(new)} is now used too", None, None)
     was, now = (profile_for(keys[0].partition(" ")[0]) or ModelProfile() for keys in (gone, new))
     detail = _RECOUNTED if was.scale != now.scale else ""
-    return Cause(f"model changed from {', '.join(gone)} to {', '.join(new)}", None, rest, detail)
+    return Cause(f"model changed from {', '.join(gone)} to {', '.join(new)}", None, None, detail)
 
 
 def step_changes(before: RunSummary, after: RunSummary) -> str:
@@ -112,12 +188,12 @@ def step_changes(before: RunSummary, after: RunSummary) -> str:
         if action != "equal":
             gone += range(old_start, old_end)
             new += range(new_start, new_end)
-    parts = [
-        f"{label} {_named(run.steps, places)}"
-        for label, run, places in (("new:", after, new), ("no longer made:", before, gone))
-        if places
-    ]
-    return "; ".join(parts)
+    return named_steps(after.steps, new, before.steps, gone)
+
+
+def named_steps(now: list[StepSummary], new: list[int], then: list[StepSummary], gone: list[int]) -> str:
+    sides = (("new:", now, new), ("no longer made:", then, gone))
+    return "; ".join(f"{label} {_named(steps, places)}" for label, steps, places in sides if places)
 
 
 def _named(steps: list[StepSummary], places: list[int]) -> str:
@@ -128,22 +204,15 @@ def _named(steps: list[StepSummary], places: list[int]) -> str:
     return ", ".join(names) + (f" and {len(places) - len(names)} more" if len(places) > len(names) else "")
 
 
-def _source_causes(
-    before: RunSummary, after: RunSummary, first_steps: Mapping[str, int], rate: float | None
-) -> list[Cause]:
+def _source_causes(before: RunSummary, after: RunSummary, rate: float | None) -> list[Cause]:
     changes = {
         source: after.sources.get(source, 0) - before.sources.get(source, 0)
         for source in before.sources | after.sources
     }
-    noise = max(_NOISE_TOKENS, _NOISE_SHARE * sum(map(abs, changes.values())))
+    noise = max(NOISE_TOKENS, NOISE_SHARE * sum(map(abs, changes.values())))
     return [
         Cause(
-            source_label(source)
-            + (
-                f", first sent in step {first_steps[source]}"
-                if source in first_steps and source.startswith("tool:")
-                else ""
-            ),
+            f"{source_label(source)} {'grew' if extra > 0 else 'shrank'}",
             extra,
             rate and extra * rate,
             f"{before.sources.get(source, 0):,} -> {tokens(after.sources.get(source, 0), bool(after.counter))}",
@@ -161,12 +230,12 @@ def _cache_causes(before: RunSummary, after: RunSummary, cache_change: float | N
         return ["caching saves more"] if was_edited and cache_change < -2 * noise else []
     if faults := cache_faults(before, after):
         return faults
-    is_clear = (cache_change or 0) > (before.steady_cost or 0) * _NOISE_SHARE
+    is_clear = (cache_change or 0) > (before.steady_cost or 0) * NOISE_SHARE
     return ["less of the same input is read from the cache"] if is_clear and _same_input(before, after) else []
 
 
 def _same_input(before: RunSummary, after: RunSummary) -> bool:
-    is_near = abs(after.input_tokens - before.input_tokens) <= before.input_tokens * _NOISE_SHARE
+    is_near = abs(after.input_tokens - before.input_tokens) <= before.input_tokens * NOISE_SHARE
     return is_near and before.rates == after.rates
 
 
@@ -196,7 +265,7 @@ def _new_findings(before: RunSummary, after: RunSummary) -> list[str]:
     return messages
 
 
-def _rate(summary: RunSummary, name: str) -> float | None:
+def rate_of(summary: RunSummary, name: str) -> float | None:
     """Dollars a token. With several models, each is scaled so that the run's tokens add up to its cost."""
     rates = [rates for rates in summary.rates.values() if rates]
     if not rates:

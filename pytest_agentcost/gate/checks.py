@@ -7,6 +7,7 @@ from ..core.formatting import change, counted, dollars, tokens
 from ..measure import breakdown, findings
 from ..measure.run import Run
 from ..measure.unfinished import unfinished_step
+from .causes import cause_of
 from .comparison import Comparison
 from .summary import RunSummary
 
@@ -123,8 +124,13 @@ def max_drift(subject: Comparison, limit: float) -> str | None:
     if not (more_input or more_cost):
         return _unpriced_embedding_growth(subject, before, limit)
     # A cheaper model or a better cache may be the largest change, but is no reason for more input.
-    causes = subject.causes if more_cost else sorted(subject.causes, key=lambda cause: -(cause.tokens or 0))
-    cause = f": {causes[0].what}" if causes else ""
+    causes = subject.causes
+    largest = (
+        next(iter(causes), None)
+        if more_input and more_cost
+        else cause_of("max_cost" if more_cost else "max_input_tokens", causes)
+    )
+    cause = f": {largest.what}" if largest else ""
     return f"{' and '.join(filter(None, (more_input, more_cost)))}, over max_drift={limit:g}{cause}"
 
 

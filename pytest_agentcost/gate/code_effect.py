@@ -25,7 +25,7 @@ def code_effect(run: Run, before: RunSummary, today: RunSummary, recorded: Run |
     if recorded is None or len(recorded.steps) != len(before.steps):
         return _by_first_step(run, before, today)
     paths = Paths(run, recorded)
-    if paths.are_the_same or paths.has_a_dearer_setting:
+    if paths.are_the_same or paths.dearer_settings:
         return CodeEffect(today.input_tokens, today.steady_cost, is_all=True)
     projection = _Projection(run, recorded, before, paths)
     return _applied(before, projection.growth(), [projection.repricing(today), projection.lost_cache(today)])

@@ -4,16 +4,18 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..counting import tokenizers
+from ..measure.cache import Cached
 from ..measure.differences import Differences, differences
+from ..measure.edits import Side
 from ..measure.findings import LONG_LIFETIME
 from ..measure.measuring import as_recorded, measure
 from ..measure.run import Run
 from ..pricing.prices import Prices
 from . import accepted, causes
+from .attribution import Attribution, Mask
+from .causes import Cause
 from .code_effect import CodeEffect, code_effect
 from .summary import Portable, RunSummary, shared_hit_rate, summarize
-
-_SOURCE_NOISE_TOKENS, _SOURCE_NOISE_SHARE = 20, 0.05  # sharing a bill out among sources is no more exact than this
 
 
 class Comparison:
@@ -81,20 +83,41 @@ class Comparison:
         return differences(self.run)
 
     @cached_property
-    def causes(self) -> list[causes.Cause]:
+    def causes(self) -> list[Cause]:
         if self.before is None:
             return []
-        return causes.causes(self.before, replace(self.today, steady_cost=self.steady_cost), self._first_steps())
+        return self._attribution.causes if self._attribution else causes.causes(self.before, self._after)
+
+    def causes_with_lines(self, mask: Mask) -> list[Cause]:
+        return self._attribution.with_lines(mask) if self._attribution else self.causes
+
+    @cached_property
+    def _after(self) -> RunSummary:
+        return replace(self.today, steady_cost=self.steady_cost)
+
+    @cached_property
+    def _attribution(self) -> Attribution | None:
+        """None unless there is a recording of the baseline's steps."""
+        recorded = self.replaced or (None if self.run.log.forwarded else as_recorded(self.run))
+        if self.before is None or recorded is None or len(recorded.steps) != len(self.before.steps):
+            return None
+        today, then = (Side(run, self._cached(run)) for run in (self.run, recorded))
+        return Attribution(today, then, self.before, self._after)
+
+    def _cached(self, run: Run) -> list[Cached]:
+        return run.caching.cold(run.caching.hit_rate) if self.is_from_cold else run.caching.steady(self._hit_rate)
 
     @cached_property
     def code_effect(self) -> CodeEffect | None:
         """None for a replay, in which every change is the code's."""
         if self.before is None or not self.run.log.forwarded:
             return None
-        return code_effect(self.run, self.before, replace(self.today, steady_cost=self.steady_cost), self.replaced)
+        return code_effect(self.run, self.before, self._after, self.replaced)
 
     @property
     def step_changes(self) -> str:
+        if self._attribution:
+            return self._attribution.step_changes
         return causes.step_changes(self.before, self.today) if self.before else ""
 
     @property
@@ -147,18 +170,6 @@ class Comparison:
 
     def _portable(self) -> Run:
         return measure(self.run.log, scope=self.run.scope, portable=True)
-
-    def _first_steps(self) -> dict[str, int]:
-        """For each source, the first step where it differs from the recording, or else the first that sends it."""
-        sent: dict[str, int] = {}
-        differs: dict[str, int] = {}
-        for number, (bill, sized) in enumerate(zip(self.run.bills, self.run.sized_prompts, strict=True), 1):
-            recorded = self.run.caching.recorded(bill).by_source
-            for source, count in sized.by_source.items():
-                sent.setdefault(source, number)
-                if abs(count - recorded.get(source, 0)) > max(_SOURCE_NOISE_TOKENS, count * _SOURCE_NOISE_SHARE):
-                    differs.setdefault(source, number)
-        return sent | differs
 
 
 def with_steady_cost(entry: RunSummary, recording: Run) -> RunSummary:

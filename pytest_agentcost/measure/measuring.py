@@ -36,7 +36,8 @@ def as_recorded(run: Run) -> Run:
     """The recording of the same part of the test, with each call in the scope that it is in today."""
     log = CallLog.as_recorded(run.transcript, run.prices)
     log.scopes = run.log.scopes
-    return measure(log, scope=run.scope)
+    usages = {call: run.sizer.usage(call) for call in run.transcript.calls}
+    return Run(log, [Bill(call, usage, usage) for call, usage in usages.items()], run.sizer, run.scope)
 
 
 class Biller:

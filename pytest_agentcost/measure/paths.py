@@ -28,10 +28,10 @@ class Paths:
         return len(now) == len(then) and all(map(_answers_alike, now, then))
 
     @cached_property
-    def has_a_dearer_setting(self) -> bool:
+    def dearer_settings(self) -> list[str]:
         openings = ((now[0], then[0]) for now, then in self.conversations)
         as_replayed = (Call(now.exchange, now.route, then.reply, now.reader, then) for now, then in openings)
-        return any(change.needs_recording for call in as_replayed for change in changes(call))
+        return [change.sentence for call in as_replayed for change in changes(call) if change.needs_recording]
 
     @cached_property
     def conversations(self) -> list[tuple[list[Call], list[Call]]]:

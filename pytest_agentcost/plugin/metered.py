@@ -211,6 +211,7 @@ class Metered:
             recorded_at=self._recorded_at,
             runs_per_month=self._marked.runs_per_month,
             accepting=self._project.updating,
+            redact=self._project.settings.redact,
         )
         limit = None if self._project.updating else self._project.settings.max_suite_drift
         return replace(result, kind=self._subject.kind, mode=self._mode.value, paid=self._paid, max_suite_drift=limit)

@@ -117,6 +117,7 @@ class WatchedTest:
             recorded_at=next(filter(None, (call.exchange.date for call in run.calls)), None),
             runs_per_month=self._marked.runs_per_month,
             accepting=updating,
+            redact=self._project.settings.redact,
         )
         limit = None if updating else self._project.settings.max_suite_drift
         return replace(result, cost_to_record=None, series=[], max_suite_drift=limit)  # its own recorder records it

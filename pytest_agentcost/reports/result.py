@@ -1,9 +1,11 @@
 """A judged run as plain figures, which is all that any rendering sees."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 
+from ..cassette.secrets import masking
 from ..core.errors import Violation
 from ..gate import live
 from ..gate.causes import Cause
@@ -162,6 +164,7 @@ def result_of(
     recorded_at: datetime | None = None,
     runs_per_month: float | None = None,
     accepting: bool = False,
+    redact: Iterable[re.Pattern[str]] = (),
 ) -> RunResult:
     """Without `detailed`, only what the terminal summary shows, for which an unchanged run need not be read."""
     comparison = verdict.comparison
@@ -175,12 +178,12 @@ def result_of(
     else:
         _add_compared_totals(result, comparison)
     if comparison.has_moved:
-        result.causes = list(comparison.causes)
+        result.causes = comparison.causes_with_lines(masking(redact)) if detailed else list(comparison.causes)
         result.under_baseline = verdict.whole and not accepting and _is_well_under(result)
     _add_recording_figures(result, verdict)
     if not verdict.whole:
         _keep_only_growth(result)
-    result.scopes = [_scope_result(name, scope, detailed=detailed) for name, scope in verdict.scopes.items()]
+    result.scopes = [_scope_result(name, scope, redact, detailed=detailed) for name, scope in verdict.scopes.items()]
     if any(violation.message.startswith(NO_LONGER_FITS) for violation in result.violations):
         for part in (result, *result.scopes):
             part.causes, part.baseline = [], None  # its figures are those of no real run
@@ -198,8 +201,8 @@ def _add_recording_figures(result: RunResult, verdict: Verdict) -> None:
         result.split = live.split(comparison) if comparison.has_moved else ""
 
 
-def _scope_result(name: str, verdict: Verdict, *, detailed: bool) -> RunResult:
-    result = result_of(name, verdict, detailed=detailed)
+def _scope_result(name: str, verdict: Verdict, redact: Iterable[re.Pattern[str]], *, detailed: bool) -> RunResult:
+    result = result_of(name, verdict, detailed=detailed, redact=redact)
     result.kind = SCOPE if verdict.run.is_counted else UNCOUNTED_SCOPE
     result.outcome = "failed" if verdict.violations else "passed"
     if not verdict.is_compared:

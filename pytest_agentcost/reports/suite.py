@@ -85,6 +85,6 @@ def _creep(results: list[RunResult], limit: float | None) -> list[Violation]:
 def _largest_cause(results: list[RunResult]) -> str:
     worth: dict[str, float] = {}
     for cause in (cause for result in results if result.mode != LIVE for cause in result.causes):
-        what = cause.what.partition(", first sent")[0]
+        what = cause.edit or cause.what
         worth[what] = worth.get(what, 0) + (cause.cost or (cause.tokens or 0) / 1e6)
     return f": {max(worth, key=worth.__getitem__)}" if worth else ""

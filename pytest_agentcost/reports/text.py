@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ..core.formatting import caching_costs, counted, dollars, plain, scope_label, source_label, tokens
-from ..gate.causes import Cause
+from ..gate.causes import Cause, cause_of
 from ..measure.advice import Shrink
 from .result import UNCOUNTED_SCOPE, RunResult, StepResult
 
@@ -11,9 +11,11 @@ _BAR_WIDTH = 20
 # Without -v, a failure should fit on a screen or two.
 _MOST_ROWS = 60
 _MOST_CAUSES = 10
+_MOST_WITH_TEXT, _MOST_TEXT_LINES, _LONGEST_TEXT_LINE = 2, 4, 120
 _MOST_LARGEST = 3
 _MOST_SOURCES = 10
 _WORTH_SHRINKING_TOKENS = 50  # a smaller saving is not worth an edit
+_NAME_THEIR_CAUSE = ("max_drift", "max_step_drift", "max_tool_result_tokens", "max_suite_drift")
 _CACHE_LIMITS = {"cache_write_on_first_step", "min_cache_read_share", "cache_must_pay"}
 
 
@@ -101,10 +103,29 @@ def cause_text(cause: Cause) -> str:
 
 def cause_lines(result: RunResult, *, whole: bool = False) -> list[str]:
     causes = result.causes if whole else result.causes[:_MOST_CAUSES]
-    lines = [f"why: {cause_text(cause)}" for cause in causes]
+    lines = []
+    for at, cause in enumerate(causes):
+        lines.append(f"{'offset by' if _offsets(cause, causes[0]) else 'why'}: {cause_text(cause)}")
+        lines += indented(_text_lines(cause, whole=whole) if whole or at < _MOST_WITH_TEXT else [])
+        lines += [f"  to fix: {plain(cause.remedy)}"] if cause.remedy else []
     if others := len(result.causes) - len(causes):
         lines.append(f"and {others} smaller causes (-v shows all)")
     return lines
+
+
+def _offsets(cause: Cause, first: Cause) -> bool:
+    pairs = ((cause.cost, first.cost), (cause.tokens, first.tokens))
+    return next((ours * theirs < 0 for ours, theirs in pairs if ours and theirs), False)
+
+
+def _text_lines(cause: Cause, *, whole: bool) -> list[str]:
+    if whole:
+        return list(map(plain, cause.lines))
+    gone, added = ([line for line in cause.lines if line.startswith(mark)] for mark in "-+")
+    shown = [*gone[: _MOST_TEXT_LINES // 2 if added else _MOST_TEXT_LINES], *added][:_MOST_TEXT_LINES]
+    lines = [plain(line if len(line) <= _LONGEST_TEXT_LINE else f"{line[:_LONGEST_TEXT_LINE]}…") for line in shown]
+    rest = len(cause.lines) - len(shown)
+    return [*lines, f"and {counted(rest, 'more line')} (-v shows all)"] if rest else lines
 
 
 def _source_lines(result: RunResult, most: int | None) -> list[str]:
@@ -190,11 +211,15 @@ def failure(result: RunResult, next_steps: Iterable[str], *, verbose: bool) -> s
 
 def _headline(result: RunResult) -> str:
     first = result.violations[0]
-    if first.scope or not (first.limit == "max_input_tokens" and result.causes and result.baseline):
-        return plain(first.message)
-    cost = result.compared_cost
-    money = "" if cost is None else f"; {dollars(cost)}, was {dollars(result.baseline_cost)}"
-    return f"{plain(first.message)} (baseline {result.baseline.input_tokens:,}{money})"
+    whose = next((scope for scope in result.scopes if scope.id == first.scope), result)
+    headline, cause = plain(first.message), cause_of(first.limit, whose.causes)
+    if cause is None or first.limit in _NAME_THEIR_CAUSE or whose.baseline is None:
+        return headline
+    if first.limit == "max_input_tokens":
+        cost = whose.compared_cost
+        money = "" if cost is None else f"; {dollars(cost)}, was {dollars(whose.baseline_cost)}"
+        headline += f" (baseline {whose.baseline.input_tokens:,}{money})"
+    return f"{headline}: {plain(cause.what)}"
 
 
 def _largest_sources(result: RunResult, *, verbose: bool) -> list[str]:

@@ -1,0 +1,78 @@
+"""What was done to a text, and the lines that show it."""
+
+import re
+from collections import Counter
+
+from ..core import masks, volatile
+from ..counting import spans
+
+_MOSTLY = 0.6  # of the growth, for one kind of text to be named as its cause
+_LEAST_REPEATED = 40  # characters
+_CONTEXT, _ONE_LINE = 30, 160  # characters
+_TIME = re.compile(volatile.ANY_TIME)
+# Each with the characters that it is made of.
+_WASTE = {
+    "now holds signed links": re.compile(r"(?i)[?&][\w-]*(?:signature|token|sig)=[^\s\"&]{24,}"),
+    "now holds base64": re.compile(r"[A-Za-z0-9+/_-]{200,}"),
+    "now holds \\u escapes": re.compile(r"\\u[0-9a-fA-F]{4}"),
+    "now holds HTML": re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]{0,300})?>"),
+    "is now indented": re.compile(r"\n[ \t]+|[ \t]{3,}"),
+}
+
+
+def what_happened(old: str, new: str, tokens: float) -> str:
+    """As the end of a sentence about the text."""
+    old, new = masks.filled(old), masks.filled(new)
+    growth = len(new) - len(old)
+    if growth <= 0 or tokens <= 0:
+        return "grew" if tokens > 0 else "shrank" if growth < 0 and tokens < 0 else "was reworded"
+    if len(old) >= _LEAST_REPEATED and new.count(old) > 1:
+        return "is repeated"
+    if "".join(old.split()) == "".join(new.split()):
+        return "is now indented"
+    for happened, pattern in _WASTE.items():
+        if sum(map(len, pattern.findall(new))) - sum(map(len, pattern.findall(old))) >= growth * _MOSTLY:
+            return happened
+    return "grew"
+
+
+def added_value(old: str, new: str) -> str | None:
+    """ "a clock" or "an id", if that is about all that was added."""
+    gone, added = spans.differing(old, new)
+    if len(added) > _ONE_LINE or volatile.neutral(added).count("\0") <= volatile.neutral(gone).count("\0"):
+        return None
+    return kind_of_value(added)
+
+
+def kind_of_value(text: str) -> str:
+    return "a clock" if _TIME.search(re.sub(volatile.UUID, "", text)) else "an id"
+
+
+def changed_lines(old: str, new: str) -> list[str]:
+    """Those that only one text has. A long line that was only edited is cut to the edit."""
+    gone, added = _only_in(old, new), _only_in(new, old)
+    if len(gone) == len(added):
+        cut = [_to_the_edit(*pair) for pair in zip(gone, added, strict=True)]
+        gone, added = [was for was, _ in cut], [now for _, now in cut]
+    return [*(f"-{line}" for line in gone), *(f"+{line}" for line in added)]
+
+
+def _only_in(text: str, other: str) -> list[str]:
+    spare, lines = Counter(other.splitlines()), []
+    for line in text.splitlines():
+        spare[line] -= 1
+        if spare[line] < 0 and line.strip():
+            lines.append(line)
+    return lines
+
+
+def _to_the_edit(old: str, new: str) -> tuple[str, str]:
+    if max(len(old), len(new)) <= _ONE_LINE:
+        return old, new
+    shared = spans.common_prefix(old, new)
+    start, tail = (
+        max(0, shared - _CONTEXT),
+        max(0, spans.common_prefix(old[shared:][::-1], new[shared:][::-1]) - _CONTEXT),
+    )
+    was, now = ("…" * bool(start) + line[start : len(line) - tail] + "…" * bool(tail) for line in (old, new))
+    return was, now
