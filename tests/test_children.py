@@ -165,6 +165,53 @@ def test_it(agent, question):
     project.run(page_words=3000).ended(failed=2).says("result of `scrape`")
 
 
+POOLS = {
+    "executor": "pool = ProcessPoolExecutor(1, FORK); run = lambda *job: pool.submit(*job).result()",
+    "Pool": "pool = FORK.Pool(1); run = lambda work, *given: pool.starmap(work, [given])[0]",
+}
+
+
+@pytest.mark.parametrize("kind", POOLS)
+def test_a_job_is_in_the_scope_that_submits_it(project, kind):
+    source = f"""
+        FORK = multiprocessing.get_context("fork")
+        def test_it(agent_run):
+            with agent_run.scope("judge", counted=False):
+                {POOLS[kind]}
+                run(child.run, "polite?")
+            with pool, agent_run.scope("agent"):
+                run(child.run)
+            assert [len(part.steps) for part in (agent_run, *agent_run.scopes.values())] == [2, 2, 2]
+    """
+    write(project, source)
+    project.record().passes()
+    project.run(page_words=3000).fails("scope `agent`")
+
+
+@pytest.mark.parametrize("kind", POOLS)
+def test_a_job_is_metered_in_a_worker_that_an_unmetered_test_started(project, kind):
+    source = f"""
+        FORK = multiprocessing.get_context("fork")
+        def test_before():
+            global pool, run
+            {POOLS[kind]}
+            run(int)
+        @pytest.mark.token_budget
+        def test_it():
+            run(child.run)
+        def test_after():
+            with pool:
+                assert run(os.getenv, "ANTHROPIC_API_KEY") == os.getenv("ANTHROPIC_API_KEY")
+                assert not knob("live") or "Paris" in run(child.run)
+    """
+    write(project, source)
+    assert len(project.record(live=True).passes(3).run["steps"]) == 2
+    project.provider.requests.clear()
+    project.run().passes(3)
+    project.run(online=True, page_words=3000).ended(passed=2, failed=1)
+    assert not project.provider.requests
+
+
 @pytest.mark.parametrize(("is_shared", "expected"), [(False, "at the start"), (True, "unset")])
 def test_the_handler_is_called_in_the_context_that_started_the_child(is_shared, expected):
     variable = ContextVar("variable", default="unset")

@@ -11,7 +11,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from pathlib import PurePath
 from types import ModuleType
@@ -21,6 +21,7 @@ from weakref import WeakKeyDictionary
 from .callers import is_called_from
 from .handler import Forwarding, Handler, Origin, is_forwarding
 from .patching import Patches
+from .threads import POOL_METHODS
 
 _QUIET_CALLERS = ("platform", "ctypes", "uuid", "distro")  # SDKs describe the machine with these
 _POPEN_PARAMETERS = (
@@ -50,8 +51,8 @@ class Door(Protocol):
     def parent(self) -> Any:
         """In a Python child, its line to the process that runs the test."""
 
-    def answer_to(self, parent: Handler) -> None:
-        """In a child: sends everything to `parent` from now on."""
+    def answer_to(self, parent: Handler | None) -> Handler | None:
+        """In a child: sends everything to `parent` from now on. Gives the one before."""
 
 
 class Children:
@@ -59,6 +60,7 @@ class Children:
         self._door = door
         self._pool_owners: WeakKeyDictionary[object, object] = WeakKeyDictionary()
         self._fork = threading.local()
+        self._last_job: tuple[object, Context, Any] = (None, Context(), None)
         if hasattr(os, "register_at_fork"):  # as opposed to a patch, since no fork may keep its copy of the handler
             os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
 
@@ -72,6 +74,7 @@ class Children:
             patches.wrap(os, "fork", _without_our_warning)
         patches.on_import("multiprocessing.spawn", partial(self._patch_spawning, patches))
         patches.on_import("concurrent.futures.process", partial(self._patch_executor, patches))
+        patches.on_import("multiprocessing.pool", partial(self._patch_pool, patches))
 
     def _is_watched(self) -> bool:
         return bool(self._door.owner()) and not (is_forwarding() or is_called_from(_QUIET_CALLERS))
@@ -167,10 +170,11 @@ class Children:
             return build_pool
 
         def submitting(submit: Callable[..., Any]) -> Callable[..., Any]:
-            def submit_job(pool: object, /, *args: Any, **kwargs: Any) -> Any:
+            def submit_job(pool: object, work: Any, /, *args: Any, **kwargs: Any) -> Any:
+                job = self._as_job(work)
                 token = _IS_FOR_A_SHARED_POOL.set(self._pool_owners.get(pool) is not self._door.owner())
                 try:
-                    return submit(pool, *args, **kwargs)
+                    return submit(pool, job, *args, **kwargs)
                 finally:
                     _IS_FOR_A_SHARED_POOL.reset(token)
 
@@ -178,6 +182,31 @@ class Children:
 
         patches.wrap(module.ProcessPoolExecutor, "__init__", building)
         patches.wrap(module.ProcessPoolExecutor, "submit", submitting)
+
+    def _patch_pool(self, patches: Patches, module: ModuleType) -> None:
+        def submitting(submit: Callable[..., Any]) -> Callable[..., Any]:
+            def submit_job(pool: object, /, func: Any, *args: Any, **kwargs: Any) -> Any:
+                job = func if isinstance(pool, module.ThreadPool) else self._as_job(func)
+                return submit(pool, job, *args, **kwargs)
+
+            return submit_job
+
+        for name in POOL_METHODS:
+            patches.wrap(module.Pool, name, submitting)
+
+    def _as_job(self, work: Callable[..., Any]) -> Any:
+        """A job belongs to the test and the scope that submit it, whoever started its worker."""
+        owner, context = self._door.owner(), copy_context()
+        if not owner or self._door.parent():
+            return work
+        last_owner, last_context, line = self._last_job
+        if owner is not last_owner or not _hold_the_same(context, last_context):  # the relay keeps each line for good
+            self._last_job = owner, context, (line := self._line())
+        return line.job(self._door.answer_to, work)
+
+
+def _hold_the_same(one: Context, other: Context) -> bool:
+    return len(one) == len(other) and all(name in other and other[name] is value for name, value in one.items())
 
 
 def _words(command: Any) -> list[str]:

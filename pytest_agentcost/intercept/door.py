@@ -140,9 +140,10 @@ class _ForChildren:
     def parent(self) -> Handler | None:
         return _parent
 
-    def answer_to(self, parent: Handler) -> None:
+    def answer_to(self, parent: Handler | None) -> Handler | None:
         global _parent, _patches
-        _parent, _patches = parent, _patches or _patched()
+        before, _parent, _patches = _parent, parent, _patches or _patched()
+        return before
 
     def _installation(self) -> Installation | None:
         """A fixture's pool replaces its workers from a thread of its own, during whichever test."""

@@ -13,7 +13,7 @@ from .patching import Patches
 Value = TypeVar("Value")
 # A pool's workers outlive the job that started them, and belong to nobody.
 _IS_STARTING_WORKERS: ContextVar[bool] = ContextVar("agentcost_starting_workers", default=False)
-_THREAD_POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
+POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
 
 
 class HandOn(Generic[Value]):
@@ -36,7 +36,7 @@ class HandOn(Generic[Value]):
 
     def _patch_thread_pool(self, patches: Patches, module: ModuleType) -> None:
         patches.wrap(module.ThreadPool, "__init__", for_nobody)
-        for name in _THREAD_POOL_METHODS:
+        for name in POOL_METHODS:
             patches.wrap(module.ThreadPool, name, partial(self._submitting, self._under_in_thread_pool))
 
     def _under(self, value: Value | None, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

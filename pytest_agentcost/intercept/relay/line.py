@@ -7,20 +7,21 @@ import json
 import os
 import pickle
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
 from ...core.exchange import Exchange
+from ...core.masks import PLACEHOLDER
 from ...providers import credentials
 from ..handler import Answer, Forwarding, Handler, Outcome, PendingExchange, Request
 from ..late_answers import HeldAnswer, OpenStream
 from ..patching import Patches
 
 AS_TEXT = "latin-1"  # carries any bytes
-AnswerTo = Callable[[Handler], None]
+AnswerTo = Callable[[Handler | None], Handler | None]
 
 
 @dataclass
@@ -29,11 +30,16 @@ class Line(Handler):
     token: str
     is_slow = may_answer = True
 
-    def connect(self, answer_to: AnswerTo) -> None:
-        """In the child."""
-        answer_to(self)
-        patches = Patches()
-        patches.on_import("multiprocessing.pool", partial(_patch_pool, patches))
+    def connect(self, answer_to: AnswerTo) -> Handler | None:
+        """In the child. Gives the line that it had before."""
+        _guard_pools()
+        return answer_to(self)
+
+    def job(self, answer_to: AnswerTo, work: Callable[..., Any]) -> Callable[..., Any]:
+        """Uses this line while it runs, in any worker."""
+        # Copied, since a replay watches each lookup by name, at some cost.
+        keys = {name: value for name, value in os.environ.copy().items() if PLACEHOLDER in value}
+        return partial(_run_job, self, answer_to, keys, work)
 
     def invitation(self, answer_to: AnswerTo) -> object:
         """Connects the child that unpickles it."""
@@ -96,12 +102,34 @@ class _Invitation:
 
 def _accept(line: Line, answer_to: AnswerTo, keys: dict[str, str | None]) -> None:
     """A fork server hands on the keys of whichever test started it."""
-    for name, value in keys.items():
+    _set(keys)
+    line.connect(answer_to)
+
+
+def _run_job(
+    line: Line, answer_to: AnswerTo, keys: dict[str, str], work: Callable[..., Any], /, *args: Any, **kwargs: Any
+) -> Any:
+    own_keys, own_line = {name: os.environ.get(name) for name in keys}, line.connect(answer_to)
+    _set(keys)
+    try:
+        return work(*args, **kwargs)
+    finally:
+        _set(own_keys)
+        answer_to(own_line)
+
+
+def _set(variables: Mapping[str, str | None]) -> None:
+    for name, value in variables.items():
         if value is None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
-    line.connect(answer_to)
+
+
+@cache
+def _guard_pools() -> None:
+    patches = Patches()
+    patches.on_import("multiprocessing.pool", partial(_patch_pool, patches))
 
 
 def _patch_pool(patches: Patches, pool: ModuleType) -> None:
