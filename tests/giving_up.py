@@ -54,6 +54,9 @@ WAYS = {
     "requests": ("with_requests()", {}),
     "job that finishes late": ("abandoned_job()", {}),
     "job that is left behind": ("abandoned_job()", {"join": False}),
+    "queue": ("through_a_queue()", {}),
+    "as_completed": ("as_completed()", {}),
+    "alarm": ("under_an_alarm()", {}),
     "thread that is left behind": ("abandoned_thread()", {}),
 }
 

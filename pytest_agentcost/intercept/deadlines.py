@@ -20,12 +20,21 @@ def watched(on_deadline: Callable[[], None]) -> Iterator[None]:
     patches = Patches()
     for owner, name in _BLOCKING_WAITS:
         patches.wrap(owner, name, partial(_waiting, on_deadline))
+    patches.wrap(
+        threading.Condition, "wait", partial(_waiting, partial(_on_thread, threading.get_ident(), on_deadline))
+    )
     patches.wrap(asyncio, "wait", partial(_awaiting, on_deadline))
     patches.wrap(asyncio, "shield", partial(_shielding, on_deadline))
     try:
         yield
     finally:
         patches.undo()
+
+
+def _on_thread(thread: int, on_deadline: Callable[[], None]) -> None:
+    """Queues, events and `as_completed` all wait on a condition. So do the idle threads of libraries, for ever."""
+    if threading.get_ident() == thread:
+        on_deadline()
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from ..core import compression
-from ..core.exchange import Exchange
+from ..core.exchange import CANCELLATIONS, Exchange
 
 _Result = TypeVar("_Result")
 
@@ -63,7 +63,7 @@ class PendingExchange:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind:
-            self.finish("" if kind is GeneratorExit else kind.__name__)
+            self.finish(_error_for(kind))
 
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
         self.exchange.status, self.exchange.headers = status, {name.lower(): value for name, value in headers.items()}
@@ -80,6 +80,13 @@ class PendingExchange:
 
     async def finish_without_blocking(self) -> None:
         await off_the_loop(self.finish, is_slow=self.is_slow_to_finish and not self.finished)
+
+
+def _error_for(kind: type[BaseException]) -> str:
+    """What is no `Exception` came from outside the client, as from an alarm's handler, and has to come again."""
+    if kind is GeneratorExit:
+        return ""
+    return kind.__name__ if issubclass(kind, Exception) or kind.__name__ in CANCELLATIONS else CANCELLATIONS[0]
 
 
 Outcome = Answer | PendingExchange | None  # None lets the request through unwatched

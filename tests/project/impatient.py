@@ -4,6 +4,8 @@ import asyncio
 import concurrent.futures
 import contextlib
 import os
+import queue
+import signal
 import threading
 
 import anthropic
@@ -141,3 +143,41 @@ def abandoned_thread():
     thread.start()
     thread.join(deadline())
     return ask(QUICK) if thread.is_alive() else SLOW
+
+
+def through_a_queue():
+    answers = queue.Queue()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        pool.submit(lambda: answers.put(ask(SLOW)))
+        try:
+            return answers.get(timeout=deadline())
+        except queue.Empty:
+            return ask(QUICK)
+
+
+def as_completed():
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        try:
+            return next(concurrent.futures.as_completed([pool.submit(ask, SLOW)], deadline())).result()
+        except TimeoutError:
+            return ask(QUICK)
+
+
+class Late(BaseException):
+    pass
+
+
+def under_an_alarm():
+    def interrupt(*_):
+        raise Late
+
+    client, before = anthropic.Anthropic(), signal.signal(signal.SIGALRM, interrupt)
+    create = client.messages.create
+    signal.setitimer(signal.ITIMER_REAL, deadline() or 0)
+    try:
+        return create(**request(SLOW)).model
+    except Late:
+        return ask(QUICK)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
