@@ -90,6 +90,18 @@ def test_the_cassette_shows_nothing_of_the_relay(project):
     assert not [text for text in (address, path.partition(".")[0]) if text in project.cassette.read_text()]
 
 
+def test_the_secrets_of_a_childs_environment_and_dotenv_are_masked(project):
+    given, loaded = "qZ81mmvLk0293hhdTTa7", "Xw72bbnPq8841kkeRRc3"
+    (project.path / ".env").write_text(f"MAIL_TOKEN={loaded}\n")
+    body = f"""
+        python("child.run('use {given} and {loaded}')", env=os.environ | {{"SHOP_TOKEN": "{given}"}})
+    """
+    write_test(project, body)
+    project.record().passes()
+    assert not [secret for secret in (given, loaded) if secret in project.cassette.read_text()]
+    assert not any(step["estimated"] for step in project.run().passes().run["steps"])
+
+
 def test_the_relay_answers_no_one_without_the_token(project):
     body = """
         code = '''

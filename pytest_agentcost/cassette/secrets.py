@@ -36,6 +36,10 @@ def is_secret_variable(name: str, value: str) -> bool:
     return bool(_secrets_in_variable(name, value))
 
 
+def secrets_in(environment: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(secret for variable in environment.items() for secret in _secrets_in_variable(*variable))
+
+
 class Secrets:
     def __init__(self, patterns: Iterable[re.Pattern[str]] = (), size_from: int = masks.SIZE_STORED_FROM) -> None:
         """The mask of a secret of `size_from` characters or more gives its size."""
@@ -53,7 +57,9 @@ class Secrets:
         if value not in self.values and is_distinctive(value):
             self.values |= _spellings(value)
 
-    def learn_environment(self) -> None:
+    def learn_environment(self, of_a_child: Iterable[str] = ()) -> None:
+        for secret in of_a_child:
+            self.learn(secret)
         for name in list(os.environ):
             try:
                 variable = name, str(os.environ[name])

@@ -17,6 +17,7 @@ class Request(NamedTuple):
     url: str
     body: bytes  # decompressed
     headers: Callable[[], Mapping[str, str]] = dict  # in lower case
+    secrets: tuple[str, ...] = ()  # those in the environment of the program that sent it
 
 
 class Answer(NamedTuple):

@@ -109,7 +109,7 @@ class Replayer:
     def _masked(self, request: Request, digest: str) -> Exchange:
         """As a recording of it would be, so that masking is never a difference."""
         secrets = self._redactor.secrets
-        secrets.learn_environment()
+        secrets.learn_environment(request.secrets)
         secrets.learn_request(request.url, request.headers())
         return Exchange(request.method, self._redactor.url(request.url), self._pool.read(request.body), digest)
 

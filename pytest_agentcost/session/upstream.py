@@ -49,7 +49,7 @@ class Upstream:
         headers = request.headers()
         if name := keys.missing_key_in([request.url, *headers.values()]):
             raise Refusal("credentials", f"{name} is not set, so there is no key to send to {host_of(request.url)}")
-        self.secrets.learn_environment()
+        self.secrets.learn_environment(request.secrets)
         self.secrets.learn_request(request.url, headers)
         digest = digest_of(request.body) if request.body else ""
         exchange = Exchange(request.method, request.url, self._pool.read(request.body), digest, date=self.began_at)

@@ -35,7 +35,7 @@ class Call:
         if self._headers.get("upgrade", "").lower() == "websocket":
             return self._pass_websocket()
         body = compression.decoded(self._body, self._headers.get("content-encoding", ""))
-        request = Request(self._method, self._url.geturl(), body, self._headers.copy)
+        request = Request(self._method, self._url.geturl(), body, self._headers.copy, self._child.secrets)
         outcome = self._child.outcome_of(request)
         if isinstance(outcome, Answer):
             self._replay(outcome)

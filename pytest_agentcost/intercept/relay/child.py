@@ -1,8 +1,8 @@
 """What the relay knows of one child process, and of all that it starts in turn."""
 
-import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from secrets import token_hex
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -32,7 +32,8 @@ class Child:
     relay: str  # host and port
     program: str = ""
     outbound: Outbound = field(default_factory=Outbound)
-    token: str = field(default_factory=lambda: secrets.token_hex(_TOKEN_BYTES))
+    token: str = field(default_factory=lambda: token_hex(_TOKEN_BYTES))
+    secrets: tuple[str, ...] = ()  # in its environment
     servers: dict[str, str] = field(default_factory=dict)  # the scheme and authority behind each name in a relay URL
 
     @property

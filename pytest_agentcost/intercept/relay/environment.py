@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ...cassette.secrets import secrets_in
 from ...providers import base_urls
 from .child import Child
 from .outbound import domain_of
@@ -18,7 +19,9 @@ _OTHER_PROXIES = ("http_proxy", "all_proxy")
 
 
 def changes(child: Child, words: list[str], environment: Mapping[str, str], folder: str) -> dict[str, str]:
-    urls = base_urls.in_effect({**_from_dotenv(words, folder), **environment})
+    dotenv = _from_dotenv(words, folder)
+    urls = base_urls.in_effect({**dotenv, **environment})
+    child.secrets = secrets_in(dotenv) + secrets_in(environment)
     return {
         **{name: value for name, value in base_urls.TELEMETRY_OFF.items() if name not in environment},
         **{name: child.relayed(name, url) for name, url in urls.items()},
