@@ -151,8 +151,19 @@ def test_a_child_that_outlives_its_test_is_refused(project):
 SHARED = {
     "server": """
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-        with subprocess.Popen([*COMMAND, "--serve"], env={"ANTHROPIC_API_KEY": "x", **os.environ}, **options) as server:
+        with subprocess.Popen([*COMMAND, "--serve"], **options) as server:
             yield lambda question: print(question, file=server.stdin) or server.stdout.readline()
+    """,
+    "forked server": """
+        fork = multiprocessing.get_context("fork")
+        ours, its = fork.Pipe()
+        def serve():
+            for question in iter(its.recv, None):
+                its.send(child.run(question))
+        (server := fork.Process(target=serve)).start()
+        its.close()
+        yield lambda question: ours.send(question) or ours.recv()
+        server.kill()
     """,
     "executor": """
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
@@ -175,6 +186,38 @@ def test_it(agent, question):
     project.run().passes(2)
     project.run("-k", "two").passes()
     project.run(page_words=3000).ended(failed=2).says("result of `scrape`")
+
+
+@pytest.mark.parametrize("kind", SHARED)
+def test_a_wider_fixtures_child_is_metered_though_an_unmetered_test_came_first(project, kind):
+    tests = """
+def test_before(agent):
+    assert not knob("live") or "Paris" in agent("live")
+@pytest.mark.token_budget
+def test_it(agent):
+    assert "Paris" in agent("replayed")
+"""
+    write(project, f'@pytest.fixture(scope="module")\ndef agent():{SHARED[kind]}{tests}')
+    project.record().passes(2)
+    project.run().passes(2)
+    project.provider.requests.clear()
+    project.run(online=True, live=True).passes(2)
+    assert [headers["x-api-key"][: len(KEY)] for _, headers in project.provider.requests] == [KEY] * 2
+
+
+def test_a_wider_fixtures_child_has_no_real_key_on_replay(project):
+    source = """
+        @pytest.fixture(scope="module")
+        def shown():
+            return python("print(*(os.getenv(name + '_API_KEY') for name in ('ANTHROPIC', 'GROQ')), file=open('keys', 'w'))")
+        @pytest.mark.token_budget
+        def test_it(shown):
+            output()
+    """
+    write(project, source)
+    project.record().passes()
+    project.run(online=True).passes()
+    assert (project.path / "keys").read_text().split() == ["agentcost-placeholder-key-ANTHROPIC_API_KEY", "None"]
 
 
 POOLS = {

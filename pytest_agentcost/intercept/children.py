@@ -15,9 +15,10 @@ from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from pathlib import PurePath
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
+from . import keys
 from .callers import is_called_from
 from .handler import Forwarding, Handler, Origin, is_forwarding
 from .patching import Patches
@@ -40,6 +41,43 @@ def _as_part_of_starting() -> Iterator[None]:
         yield
     finally:
         asyncio._set_running_loop(loop)
+
+
+class Placeholders(NamedTuple):
+    """The keys that a child has to start with, since nobody can lend it one when it comes to look."""
+
+    names: set[str]
+    hide_real_keys: bool  # not if it also serves tests that are live
+
+    def for_child(self, own: Mapping[str, str], dotenv: Mapping[str, str]) -> dict[str, str]:
+        ours = os.environ.copy()
+        if self.hide_real_keys:  # but not one that was chosen for this child
+            names = {name for name in self.names if own.get(name) in (None, ours.get(name))}
+        else:
+            names = self.names - own.keys() - dotenv.keys()
+        return {name: keys.placeholder(name) for name in names}
+
+
+_placeholders: list[Callable[[], Placeholders]] = []
+
+
+@contextmanager
+def with_placeholders(wanted: Callable[[], Placeholders]) -> Iterator[None]:
+    """For the children that start in this block. Most blocks start none, so `wanted` is asked only then."""
+    _placeholders.append(wanted)
+    try:
+        yield
+    finally:
+        _placeholders.remove(wanted)
+
+
+@_as_part_of_starting()
+def _keys_for(environment: Mapping[str, str], words: list[str], folder: str = os.curdir) -> dict[str, str]:
+    if not _placeholders:
+        return {}
+    from .relay.environment import from_dotenv
+
+    return _placeholders[-1]().for_child(environment, from_dotenv(words, folder))
 
 
 class Door(Protocol):
@@ -91,7 +129,8 @@ class Children:
             return dict(parent.ask("environment", program, words, dict(environment), folder))
         from .relay import server
 
-        return server.environment_for(self._origin(), program, words, environment, folder)
+        changes = server.environment_for(self._origin(), program, words, environment, folder)
+        return changes | _keys_for(environment, words, folder)
 
     def _relayed(self, command: Any, environment: Mapping[Any, Any] | None, folder: Any = None) -> dict[str, str]:
         given = os.environ if environment is None else environment
@@ -143,19 +182,22 @@ class Children:
 
     def _before_fork(self) -> None:
         self._fork.line = self._line() if self._door.owner() and not is_forwarding() else None
+        self._fork.keys = _keys_for(os.environ, []) if self._fork.line else {}
 
     def _after_fork(self) -> None:
+        _placeholders.clear()
+        os.environ.update(self._fork.keys)
         if line := self._fork.line:
             line.connect(self._door.answer_to)
 
     def _patch_spawning(self, patches: Patches, spawn: ModuleType) -> None:
         """A spawned child, or a fork server's, unpickles this data before any of the user's code."""
 
+        def invitation() -> object:
+            return self._line().invitation(self._door.answer_to, _keys_for(os.environ, []))
+
         def preparing(prepare: Callable[[str], dict[str, Any]]) -> Callable[[str], dict[str, Any]]:
-            return lambda name: (
-                prepare(name)
-                | ({"agentcost": self._line().invitation(self._door.answer_to)} if self._door.owner() else {})
-            )
+            return lambda name: prepare(name) | ({"agentcost": invitation()} if self._door.owner() else {})
 
         patches.wrap(spawn, "get_preparation_data", preparing)
 

@@ -14,7 +14,7 @@ from ..intercept import door
 from ..session.fixture_session import leaves_state
 from ..session.mode import Mode
 from ..session.unowned import PaidCallWatch
-from . import internals, naming, next_steps, placeholders, subjects
+from . import fixture_children, internals, naming, next_steps, placeholders, subjects
 from .budget import marked_on
 from .marker import is_metered
 from .metered import Conclusion, Metered
@@ -52,13 +52,17 @@ class WiderFixtures:
     ) -> Iterator[None]:
         """`in_test` if a metered test that is running has asked for it."""
         instance = _Instance(fixture, request, item, subjects.fixture_key(fixture, request, item))
-        if not is_metered(item) and not self._is_shared_with_metered_tests(instance):
-            yield
+        is_watched = is_metered(item) or self._is_shared_with_metered_tests(instance)
+        users, may_spend = self._metered_users(instance) or [item] * is_watched, self._project.may_spend
+        its_children = fixture_children.prepared(fixture.argname, users, is_watched=is_watched, may_spend=may_spend)
+        if not is_watched:
+            with its_children:
+                yield
             return
         teardown = ExitStack()
         request.addfinalizer(teardown.close)  # finalizers run in reverse
         try:
-            with self._metering(instance, instance.key, in_test=in_test):
+            with self._metering(instance, instance.key, in_test=in_test), its_children:
                 yield
         finally:
             key = instance.key._replace(is_teardown=True)

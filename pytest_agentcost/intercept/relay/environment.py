@@ -19,7 +19,7 @@ _OTHER_PROXIES = ("http_proxy", "all_proxy")
 
 
 def changes(child: Child, words: list[str], environment: Mapping[str, str], folder: str) -> dict[str, str]:
-    dotenv = _from_dotenv(words, folder)
+    dotenv = from_dotenv(words, folder)
     urls = base_urls.in_effect({**dotenv, **environment})
     child.secrets = secrets_in(dotenv) + secrets_in(environment)
     return {
@@ -31,7 +31,7 @@ def changes(child: Child, words: list[str], environment: Mapping[str, str], fold
     }
 
 
-def _from_dotenv(words: list[str], folder: str) -> dict[str, str]:
+def from_dotenv(words: list[str], folder: str) -> dict[str, str]:
     """A loader keeps what is already set, so our default would send a gateway's key to the provider instead."""
     for path in _dotenv_paths(words, folder):
         with suppress(OSError):

@@ -41,9 +41,9 @@ class Line(Handler):
         keys = {name: value for name, value in os.environ.copy().items() if PLACEHOLDER in value}
         return partial(_run_job, self, answer_to, keys, work)
 
-    def invitation(self, answer_to: AnswerTo) -> object:
+    def invitation(self, answer_to: AnswerTo, placeholders: dict[str, str]) -> object:
         """Connects the child that unpickles it."""
-        keys = {name: os.environ.get(name) for name in credentials.ALL_KEYS}
+        keys = {name: os.environ.get(name) for name in credentials.ALL_KEYS} | placeholders
         return _Invitation(partial(_accept, self, answer_to, keys))
 
     def ask(self, verb: str, *arguments: object) -> Any:
