@@ -81,7 +81,7 @@ class Upstream:
 
     def _exchange_for(self, request: Request) -> Exchange:
         headers = request.headers()
-        self.secrets.learn_environment()
+        self.secrets.learn_environment(request.secrets)
         self.secrets.learn_request(request.url, headers)
         digest = digest_of(request.body) if request.body else ""
         exchange = Exchange(request.method, request.url, self._pool.read(request.body), digest, date=self.began_at)
