@@ -92,7 +92,7 @@ def test_with_one_run_growth_fails(project):
         ({"system_words": 2500}, "instructions"),
         ({"model": "claude-opus-4-1"}, "model changed"),
         ({"cache": None}, "was removed"),
-        ({"clock": True}, "the cached prefix"),
+        ({"clock": True}, "instructions (system prompt)"),
     ],
 )
 def test_what_the_code_did_fails_at_once(project, steps, edit, said):
@@ -141,6 +141,66 @@ def test_one_dear_test_in_a_suite_is_named_and_an_unlucky_one_is_not(suite, argu
     assert re.search(r'name="test_it\[0\]"((?!<testcase).)*<failure', (suite.path / "r.xml").read_text(), re.DOTALL)
 
 
+def test_a_few_dearer_tests_in_a_calm_suite_fail(suite):
+    result = live(suite, taking(by_question=[(5, 6, 7, 6), *USUAL[1:4], (5, 6, 7, 6), *USUAL[5:]]))
+    assert re.findall(r"FAILED (\S+)", result.text) == ["test_agent.py::test_it[0]", "test_agent.py::test_it[4]"]
+    result.says("--agentcost-update 'test_agent.py::test_it[0]'")
+
+
+def test_fatter_results_are_seen_when_the_model_words_its_calls_differently(suite):
+    script = taking(by_question=BY_CHANCE)
+
+    def reworded(ask):
+        answer = script(ask)
+        return call("scrape", url=f"https://example.test/other/{ask.turn}") if answer.calls else answer
+
+    assert live(suite, reworded).status == 0
+    assert live(suite, reworded, page_words=160).says("input for the same tool calls").status == 1
+
+
+def test_a_raised_setting_and_an_added_call_are_the_codes(project):
+    project.budget("", "research()\nknob('critic') and ask(prose(1500, 1))")
+    project.provider.billing.obeys_output_settings = True
+    recorded(project, loop(6))
+    live(project, loop(6), critic=True).fails("1 step more")
+    assert len(project.provider.bills) == 7
+    live(project, loop(3), extra={"thinking": {"type": "enabled", "budget_tokens": 1000}}).fails("thinking")
+
+
+@pytest.mark.parametrize("second", ["pytest.skip()", "ask('something else')", "pass"])
+def test_a_repeat_that_is_none_does_not_erase_growth(project, second):
+    project.write(f"""
+        runs = []
+
+        @pytest.mark.token_budget
+        def test_it():
+            runs.append(1)
+            if len(runs) == 1:
+                research()
+            else:
+                {second}
+    """)
+    live(recorded(project, loop(3)), loop(12)).fails("too few runs")
+
+
+def test_a_fixture_that_is_many_times_dearer_fails(project):
+    project.write(
+        "@pytest.fixture(scope='session')\ndef brief():\n    research()\ndef test_it(brief, agent_run):\n    ask('a')"
+    )
+    live(recorded(project, loop(3)), loop(4)).passes()
+    live(project, loop(20)).ended(passed=1, failed=1).says("FAILED test_agent.py::brief (fixture)")
+
+
+def test_max_spend_holds_for_calls_that_start_together(project):
+    project.budget(
+        "",
+        "from concurrent.futures import ThreadPoolExecutor\nlist(ThreadPoolExecutor(12).map(research, 'abcdefghijkl'))",
+    )
+    project.provider.script, project.provider.delay = lambda ask: Answer("Long.", output_tokens=1000), 0.1
+    assert project.record("--agentcost-max-spend=0.05").status == 1
+    assert 0 < sum(bill.input * 3e-6 + bill.output * 15e-6 for bill in project.provider.bills) <= 0.05
+
+
 def test_a_re_recording_says_whose_doing_it_is(suite):
     suite.provider.script = taking(by_question=BY_CHANCE)
     suite.record().says("+0.0% is the code's doing and +", "the model's path", "recorded again", "looks like chance")
@@ -178,7 +238,7 @@ def test_max_spend_keeps_what_was_recorded_and_says_why_the_rest_did_not_run(pro
     cost = sum(bill.input * 3e-6 + bill.output * 15e-6 for bill in project.provider.bills)
     assert 0.03 < cost <= 0.05
     result.says("not run: --agentcost-max-spend=0.05 was reached", f"paid ${cost:.4f}", "tests did not run")
-    assert result.status == 1
+    assert (result.status, "errors" in result.outcomes) == (1, False)
     assert len(list(project.cassette.parent.iterdir())) == result.outcomes["passed"] >= 2
 
 

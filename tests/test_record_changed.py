@@ -124,6 +124,22 @@ def test_history_that_has_expired_is_recorded_whole(long):
     long.run(**AT_STEP_9).passes()
 
 
+def test_the_cold_call_counts_as_cold_for_the_purse_and_as_warm_for_the_test(long):
+    long.knobs |= {"cache": "advancing", "system_words": 6000}
+    cost = long.record().passes().run["cost"]
+    changed(long, "--agentcost-max-spend=0.02", **AT_STEP_9).fails("--agentcost-max-spend=0.02 was reached")
+    assert not long.provider.bills
+    long.budget(f"max_cost={cost * 1.1}")
+    changed(long, **AT_STEP_9).passes()
+
+
+def test_a_call_that_met_an_outage_is_sent_again(project):
+    project.budget("", "try:\n    ask('extra', max_retries=0)\nexcept anthropic.APIError:\n    pass\nresearch()")
+    project.provider.errors = [500]
+    project.record().passes()
+    changed(project, "--agentcost-update").passes().says("for 1 call")
+
+
 def test_a_test_that_fails_keeps_its_cassette(long):
     long.budget("", "research()\nassert not knob('fat_page')")
     long.record().passes()

@@ -78,6 +78,11 @@ def test_a_scopes_own_limits_hold_on_replay_and_before_sending(team, scope):
     assert len(team.provider.bills) == {"triage": 0, "judge": 4}[scope]
 
 
+def test_a_limit_that_holds_nothing_fails(project):
+    project.write("def test_it(agent_run):\n    with agent_run.scope('a', max_cost=1):\n        pass\n    ask('b')")
+    project.record().fails("scope `a` made no model call, so its limits hold nothing")
+
+
 def test_an_uncounted_scope_may_ask_for_drift(team):
     team.knobs = {"judge": {"max_drift": 0.1}}
     team.run("--agentcost-update").passes()

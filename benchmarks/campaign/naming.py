@@ -29,8 +29,8 @@ WORDS = {
     "keys reordered": "keys of earlier tool calls",
     "tool_choice none on the last step": "tool_choice",
     "cache key added": "cache.key",
-    "results indented": "result of `search` is now indented",
-    "links presigned": "result of `search` now holds signed links",
+    "results indented": "result of `search` (grew, and )?is now indented",
+    "links presigned": "result of `search` (grew, and )?now holds signed links",
     "compacting agent resized": "(instructions .*|result of `search`) grew|results are (now|no longer) cleared",
     "effort raised": "effort",
     "thinking raised": "thinking",
@@ -40,4 +40,4 @@ WORDS = {
 
 
 def names(edit, first_line):
-    return edit in WORDS and bool(re.search(WORDS[edit], first_line))
+    return edit in WORDS and bool(re.search(WORDS[edit], re.sub(r", first sent in step \d+,", "", first_line)))

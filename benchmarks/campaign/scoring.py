@@ -24,13 +24,15 @@ class Outcome:
 
     @property
     def larger_edits(self):
-        """Of a pair, the one that drifts further alone; both, if that is too close to call."""
+        """Of a pair, the one that alone does more to what broke the limit; both, if that is too close to call."""
         case = self.case
         if not case.second:
             return [case.edit]
         drifts = {
             part.edit: truth.drift(part, self.before, self.alone[part.edit]) for part in (case.first, case.second)
         }
+        if "cost grew" not in self.first_line:
+            drifts = {edit: bill.input_tokens - self.before.input_tokens for edit, bill in self.alone.items()}
         return [edit for edit, drift in drifts.items() if drift >= max(drifts.values()) * TOO_CLOSE]
 
     @property

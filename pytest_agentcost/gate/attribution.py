@@ -103,8 +103,8 @@ class Attribution:
 
     def _cause(self, edit: Edit) -> Cause:
         what, detail, source = edit.what, "", edit.source
-        if source.startswith("tool:") and edit.first_step and "old tool results" not in what:
-            what += f", first sent in step {edit.first_step}"
+        if source.startswith("tool:") and edit.first_step and what.startswith(label := source_label(source)):
+            what = what.replace(label, f"{label}, first sent in step {edit.first_step},", 1)
         was, now = self._before.sources.get(source, 0), self._after.sources.get(source, 0)
         if (
             source

@@ -8,7 +8,7 @@ from ..measure.call import Call
 from ..measure.paths import Paths, shared_lead
 from ..measure.run import Run
 from ..pricing.rates import cost_of
-from .causes import Cause, cache_faults
+from .causes import Cause, cache_faults, rate_of
 from .summary import RunSummary
 
 _PREFIX = "the instructions or tools of a later conversation"
@@ -25,10 +25,11 @@ def code_effect(run: Run, before: RunSummary, today: RunSummary, recorded: Run |
     if recorded is None or len(recorded.steps) != len(before.steps):
         return _by_first_step(run, before, today)
     paths = Paths(run, recorded)
-    if paths.are_the_same or paths.dearer_settings:
+    if paths.are_the_same:
         return CodeEffect(today.input_tokens, today.steady_cost, is_all=True)
     projection = _Projection(run, recorded, before, paths)
-    return _applied(before, projection.growth(), [projection.repricing(today), projection.lost_cache(today)])
+    factors = [projection.repricing(today), projection.lost_cache(today), projection.longer_output(today)]
+    return _applied(before, projection.growth(), factors)
 
 
 def _by_first_step(run: Run, before: RunSummary, today: RunSummary) -> CodeEffect:
@@ -84,7 +85,9 @@ class _Projection:
                 found.append(Cause(_PREFIX, self._prefix_growth(now[0], then[0]) * len(then), None))
                 continue
             carried = 0
-            for at, (ours, theirs, wording) in enumerate(shared_lead(now, then)):
+            for at, (ours, theirs, wording) in enumerate(
+                shared_lead(now, then, is_alone=self._paths.has_one_conversation)
+            ):
                 extra = self._run.steps[self._now[ours]].input_tokens - self._baseline_size(theirs) - wording
                 found.append(Cause(self._what_grew(ours, theirs), (extra - carried) * (len(then) - at), None))
                 carried = extra
@@ -112,6 +115,14 @@ class _Projection:
         now = _share_paid(self._run, [self._now[ours] for ours, _ in pairs])
         then = _share_paid(self._recorded, [self._then[theirs] for _, theirs in pairs])
         return max(1.0, now / then), faults[0]
+
+    def longer_output(self, today: RunSummary) -> tuple[float, str]:
+        """The code's only where it has raised a setting, such as the reasoning effort."""
+        before, settings = self._before, self._paths.dearer_settings
+        if not (settings and today.steps):
+            return 1.0, ""
+        extra = today.output_tokens / len(today.steps) * len(before.steps) - before.output_tokens
+        return 1 + extra * (rate_of(before, "output") or 0) / (before.steady_cost or 1), settings[0]
 
     def _baseline_size(self, recorded: Call) -> int:
         return self._before.steps[self._then[recorded]].input_tokens

@@ -111,6 +111,8 @@ def _judge_scope(name: str, test: Comparison, budget: Budget, *, whole: bool) ->
     ]
     has_a_line = not run.is_empty and (run.is_counted or _needs_a_line(comparison, own))
     notes = [f"{scope_label(name)} made no model call"] if run.is_empty and whole else []
+    if notes and own and own.get("max_steps") != 0 and not (violations or budget.allows_for_chance):
+        violations.append(Violation(NO_MODEL_CALL, f"{notes.pop()}, so its limits hold nothing", name))
     if has_a_line and run.is_counted and not (is_compared or budget.accepting):
         notes.append(f"{scope_label(name)} has no drift of its own until it is in the baseline: --agentcost-update")
     return Verdict(

@@ -1,13 +1,19 @@
 """Drift in a live run. What the code did is judged at once; the model's path becomes evidence."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 from ..core.errors import Violation
 from ..core.formatting import change, counted, dollars, scope_label
+from ..measure.run import Step
 from . import checks
-from .chance import COST, INPUT, STEPS, Answer, Assessment, Interval, Series
+from .chance import COST, INPUT, PER_CALL, STEPS, Answer, Assessment, Interval, Series
 from .comparison import Comparison
 from .limits import Limits
+from .summary import RunSummary
 
-_NOUNS = {COST: "cost", INPUT: "input", STEPS: "number of steps"}
+_NOUNS = {COST: "cost", INPUT: "input", STEPS: "number of steps", PER_CALL: "input for the same tool calls"}
+_SAME_OPENING = 0.25  # a live fixture may have given it other text
 
 
 def code_drift(subject: Comparison, limit: float) -> str | None:
@@ -42,12 +48,35 @@ def series_of(subject: Comparison, limits: Limits) -> list[Series]:
             )
         )
         figures.append((INPUT, before.input_tokens, run.input_tokens, max(drift, floor / (before.input_tokens or 1))))
+        figures.append((PER_CALL, before.input_tokens, _with_todays_results(before, subject.today), figures[-1][-1]))
     if (extra := limits.get("max_step_drift")) is not None:
         figures.append((STEPS, len(before.steps), len(run.steps), extra / (len(before.steps) or 1)))
     differs = [step.tool_calls for step in before.steps] != [tuple(step.tool_calls) for step in run.steps]
     return [
         Series(name, run.scope, was, (now,), allowed, differs) for name, was, now, allowed in figures if was and now
     ]
+
+
+def _with_todays_results(before: RunSummary, today: RunSummary) -> float | None:
+    """The baseline's input, if each of its tool calls added as much as today's do. For one growing conversation."""
+    runs = [before.steps, today.steps]
+    grows = all(len(steps) > 1 and all(a.input_tokens < b.input_tokens for a, b in pairwise(steps)) for steps in runs)
+    then, now = ([name for step in steps[:-1] for name in step.tool_calls] for steps in runs)
+    if not (grows and then and set(then) == set(now)):
+        return None
+    was, is_now = (
+        (steps[-1].input_tokens - steps[0].input_tokens) / len(calls)
+        for steps, calls in zip(runs, (then, now), strict=True)
+    )
+    openings = before.steps[0].input_tokens * len(before.steps)
+    return openings + (before.input_tokens - openings) * is_now / was
+
+
+def opens_again(earlier: Sequence[Step], steps: Sequence[Step]) -> bool:
+    """Whether a second run made the first one's opening call. If not, something remembered its answer."""
+    return not earlier or any(
+        abs(step.input_tokens / (earlier[0].input_tokens or 1) - 1) <= _SAME_OPENING for step in steps
+    )
 
 
 def split(subject: Comparison) -> str:

@@ -37,6 +37,11 @@ class Edit:
     cost: float = 0.0
     texts: dict[tuple[int, int], tuple[Block | None, Block | None]] = field(default_factory=dict)
 
+    def add(self, old: Block | None, new: Block | None, tokens: float, rate: float) -> None:
+        self.texts.setdefault((old.key if old else 0, new.key if new else 0), (old, new))
+        self.tokens += tokens
+        self.cost += tokens * rate
+
     @property
     def what(self) -> str:
         named, rest = list(self.names)[:_MOST_NAMED], len(self.names) - _MOST_NAMED
@@ -118,13 +123,22 @@ class _Finder:
         for was, at in block_pairs(old.blocks, new.blocks, self._then.calls, self._now.calls):
             before, after = _block(old, was), _block(new, at)
             tokens = (0 if at is None else new.sizes[at]) - (0 if was is None else old.sizes[was] * recount)
-            edit = self._edit(self._deed(before, after, tokens, old, new), after or before, now)
-            edit.texts.setdefault((before.key if before else 0, after.key if after else 0), (before, after))
-            edit.tokens += tokens
-            # Where the model or the cache has changed too, each is given half of what they do together.
-            edit.cost += tokens * (_rate_at(new_rates, at, was) + _rate_at(old_rates, was, at)) / 2
+            # Where two edits meet, such as a new model and a longer text, each is given half of what they do together.
+            rate = (_rate_at(new_rates, at, was) + _rate_at(old_rates, was, at)) / 2
+            deed = self._deed(before, after, tokens, old, new)
+            if after and (first := self._shorter_when_recorded(before, after)):
+                shared = tokens * (1 - len(first.text) / len(after.text)) / 2
+                self._edit(self._version(first, after, shared), after, now).add(first, after, shared, rate)
+                tokens -= shared
+            self._edit(deed, after or before, now).add(before, after, tokens, rate)
         for deed, block in _reorderings_and_values(old, new):
             self._edit(deed, block, now)
+
+    def _shorter_when_recorded(self, old: Block | None, new: Block) -> Block | None:
+        """For a result that the recording had trimmed or cleared by this step: how it was first sent."""
+        first = self._then.first_results.get(new.call_id) if new.kind == "result" else None
+        was_left_out = old is None or self._then.is_cut(old)
+        return first if first and was_left_out and len(first.text) < len(new.text) else None
 
     def _edit(self, deed: _Deed, block: Block | None, step: int) -> Edit:
         source = block.account if block else ""

@@ -25,7 +25,14 @@ class Paths:
     def are_the_same(self) -> bool:
         """Whether the model answered as recorded, in all that led up to the end of this part of the test."""
         now, then = _up_to_its_end(self._today), _up_to_its_end(self._recorded)
-        return len(now) == len(then) and all(map(_answers_alike, now, then))
+        answers = iter(now)  # the code may have added calls of its own, in conversations of their own
+        is_among_them = all(any(_answers_alike(ours, theirs) for ours in answers) for theirs in then)
+        return is_among_them and all(len(ours) == len(theirs) for ours, theirs in self.conversations)
+
+    @cached_property
+    def has_one_conversation(self) -> bool:
+        calls = [bill.call for bill in self._today.all_bills]
+        return all(map(self._today.transcript.parent, calls[1:]))
 
     @cached_property
     def dearer_settings(self) -> list[str]:
@@ -73,23 +80,22 @@ class Paths:
         return self._words[key]
 
 
-def shared_lead(now: list[Call], then: list[Call]) -> Iterator[tuple[Call, Call, int]]:
+def shared_lead(now: list[Call], then: list[Call], *, is_alone: bool) -> Iterator[tuple[Call, Call, int]]:
     """The steps that only the code can have made differ, each with the tokens that other wording has added."""
     takes_every_step = all(a and b and _calls(a) == _calls(b) for a, b in zip_longest(now, then))
     wording = 0
     for at, (ours, theirs) in enumerate(zip(now, then, strict=False)):
-        if (
-            at
-            and _blocks(ours)
-            and _blocks(ours)[-1].source == "user"
-            and _question(ours)[-1:] != _question(theirs)[-1:]
-        ):
-            return  # the user may be a model too
+        if at and not is_alone and _has_other_user_turn(ours, theirs):
+            return  # another conversation may be playing the user
         yield ours, theirs, wording
         more = _written(ours) - _written(theirs)
         if _calls(ours) != _calls(theirs) or (more and not takes_every_step):
             return
         wording += more
+
+
+def _has_other_user_turn(now: Call, then: Call) -> bool:
+    return [block.source for block in _blocks(now)[-1:]] == ["user"] and _question(now)[-1:] != _question(then)[-1:]
 
 
 def _conversations(run: Run) -> list[list[Call]]:

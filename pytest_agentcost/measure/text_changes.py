@@ -6,13 +6,13 @@ from collections import Counter
 from ..core import masks, volatile
 from ..counting import spans
 
-_MOSTLY = 0.6  # of the growth, for one kind of text to be named as its cause
+_A_GOOD_PART, _NEARLY_ALL = 0.25, 0.9  # of the growth, for one kind of text to be named as a cause, or as the only one
 _LEAST_REPEATED = 40  # characters
 _CONTEXT, _ONE_LINE = 30, 160  # characters
 _TIME = re.compile(volatile.ANY_TIME)
 # Each with the characters that it is made of.
 _WASTE = {
-    "now holds signed links": re.compile(r"(?i)[?&][\w-]*(?:signature|token|sig)=[^\s\"&]{24,}"),
+    "now holds signed links": re.compile(r"(?i)\?[^\s\"]{0,2000}?(?:signature|token|sig)=[^\s\"]{24,}"),
     "now holds base64": re.compile(r"[A-Za-z0-9+/_-]{200,}"),
     "now holds \\u escapes": re.compile(r"\\u[0-9a-fA-F]{4}"),
     "now holds HTML": re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]{0,300})?>"),
@@ -31,9 +31,16 @@ def what_happened(old: str, new: str, tokens: float) -> str:
     if "".join(old.split()) == "".join(new.split()):
         return "is now indented"
     for happened, pattern in _WASTE.items():
-        if sum(map(len, pattern.findall(new))) - sum(map(len, pattern.findall(old))) >= growth * _MOSTLY:
-            return happened
+        share = (sum(map(len, pattern.findall(new))) - sum(map(len, pattern.findall(old)))) / growth
+        if share >= _A_GOOD_PART and not _has_as_much(pattern, old, new):
+            return happened if share >= _NEARLY_ALL else f"grew, and {happened}"
     return "grew"
+
+
+def _has_as_much(pattern: re.Pattern[str], old: str, new: str) -> bool:
+    """For its length. More of the same is only growth."""
+    then, now = (sum(map(len, pattern.findall(text))) / (len(text) or 1) for text in (old, new))
+    return then >= now * _NEARLY_ALL
 
 
 def added_value(old: str, new: str) -> str | None:

@@ -131,7 +131,9 @@ class Metered:
         return verdict, bool(refusals)
 
     def _weigh_evidence(self, verdict: Verdict) -> None:
-        verdict.series[:] = chance.joined(self._earlier.series if self._earlier else [], verdict.series)
+        earlier = self._earlier
+        is_a_repeat = earlier is None or live.opens_again(earlier.steps, verdict.run.steps)
+        verdict.series[:] = chance.joined(earlier.series if earlier else [], verdict.series if is_a_repeat else [])
         if (size := self._item.stash.get(JUDGED_AMONG, None)) and not verdict.violations:
             found = chance.Suite({}, size).assess(verdict.series, self._project.samples)
             if found and found.answer is chance.Answer.GREW:

@@ -39,6 +39,8 @@ def for_violations(
     record_flags: str = RECORD_FLAG,
 ) -> list[str]:
     names = [violation.limit for violation in violations]
+    if any(violation.limit == NO_MODEL_CALL and violation.scope for violation in violations):
+        return ["A server that was running already is outside the scope. If no call is expected, give it max_steps=0."]
     if NO_MODEL_CALL in names:
         return list(_NOT_SEEN)
     if MOVED_CASE in names:

@@ -76,6 +76,8 @@ def _forwarding(subject: Subject, project: Project) -> Opened:
     settings, volatility, is_fixture = project.settings, Volatility(), subject.kind == FIXTURE
     log = CallLog(Prices(settings.prices), Transcript(unmetered=settings.unmetered_urls))
     upstream = Upstream(log, settings, subject.marked.limits, volatility, project.purse)
+    if (entry := subject.entry) and entry.steps:
+        project.purse.largest_output = max(project.purse.largest_output, entry.output_tokens // len(entry.steps))
     upstream.is_keeping = not is_fixture  # most fixtures never come to a provider
     around: _Contexts = [volatility.randomness]
     if subject.mode is Mode.CHANGED and (cassette := subject.found.cassette):

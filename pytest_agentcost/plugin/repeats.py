@@ -7,6 +7,7 @@ import pytest
 
 from ..gate import chance
 from ..gate.chance import Answer, Series, Suite
+from ..gate.judge import NO_MODEL_CALL
 from ..reports import json_report
 from ..reports.result import RunResult
 from ..session.mode import Mode
@@ -71,7 +72,7 @@ class Repeats:
         reports = internals.run_unlogged(item, nextitem)
         while (result := _result_in(reports)) and self._wants_another(item, result, reports):
             again = internals.run_unlogged(item, nextitem)
-            if _broke(_result_in(again), MAX_SPEND) and self._mode is Mode.LIVE:
+            if self._mode is Mode.LIVE and not self._tells_anything(again, result):
                 break
             reports = again
         return reports
@@ -79,10 +80,16 @@ class Repeats:
     def _wants_another(self, item: pytest.Item, result: RunResult, reports: list[pytest.TestReport]) -> bool:
         if self._mode is Mode.CHANGED:
             return _broke(result, START_OVER)
-        earlier, item.stash[EARLIER] = item.stash.get(EARLIER, None), result
+        item.stash[EARLIER] = result
         has_passed = all(report.passed and not hasattr(report, "wasxfail") for report in reports)
-        adds_a_run = earlier is None or _runs(result) > _runs(earlier)
-        return has_passed and adds_a_run and self._is_suspect(result, Suite({}, self._size))
+        return has_passed and self._is_suspect(result, Suite({}, self._size))
+
+    def _tells_anything(self, again: list[pytest.TestReport], earlier: RunResult) -> bool:
+        """Not if it was skipped, ran out of money, or was no true repeat. The runs before it then decide."""
+        result = _result_in(again)
+        if any(report.failed for report in again):
+            return not (_broke(result, MAX_SPEND, NO_MODEL_CALL) or (result is None and self._project.purse.why_closed))
+        return result is not None and _runs(result) > _runs(earlier)
 
     def _is_suspect(self, result: RunResult, suite: Suite) -> bool:
         found = suite.assess(result.series, self._project.samples, is_excused=suite.growth() is not None)
@@ -103,9 +110,9 @@ class Repeats:
             self._unseen = None
         result = _result_in(reports)
         failure = next((report.longreprtext for report in reports if report.failed), None)
-        if _broke(result, MAX_SPEND) or not (result or failure) or (failure and self._project.purse.why_closed):
+        if not self._tells_anything(reports, earlier):
             return None
-        if result and not failure and _runs(result) > _runs(earlier):
+        if result and not failure:
             self._waiting[item] = result
         return {"run": json_report.to_data(result or earlier), "accepted": None, "failure": failure}
 
@@ -115,8 +122,8 @@ def _result_in(reports: list[pytest.TestReport]) -> RunResult | None:
     return next((json_report.from_data(run) for run in runs if run), None)
 
 
-def _broke(result: RunResult | None, limit: str) -> bool:
-    return result is not None and any(violation.limit == limit for violation in result.violations)
+def _broke(result: RunResult | None, *limits: str) -> bool:
+    return result is not None and any(violation.limit in limits for violation in result.violations)
 
 
 def _runs(result: RunResult) -> int:

@@ -143,7 +143,9 @@ class Reporter:
         self._results = suite.judged(results)
         for result in self._results:
             if result.has_failed and result.id not in failed:
-                failure = text.failure(result, [suite.how_to_accept(results)], verbose=self._config.get_verbosity() > 0)
+                failure = text.failure(
+                    result, [suite.how_to_accept(result, results)], verbose=self._config.get_verbosity() > 0
+                )
                 self._received[result.id] = _Received("failed", None, None, failure)
 
     def _say_what_was_paid(self) -> None:

@@ -74,7 +74,6 @@ class Runner:
             if self._project.settings.meter_vcr_tests and may_be_watched(item):
                 self._attempt = _Attempt(watched=WatchedTest(item, self._project))
             return (yield)
-        self._skip_if_nothing_is_left(item)
         item.stash[METERED] = self
         internals.put_first_among_function_fixtures(item, _SESSION_FIXTURE)
         try:
@@ -84,9 +83,10 @@ class Runner:
                 raise
             attempt.is_set_up = False  # we stopped a fixture, which is a failure of the test and not an error
 
-    def _skip_if_nothing_is_left(self, item: pytest.Item) -> None:
+    @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_setup")
+    def pytest_runtest_setup_if_any_money_is_left(self, item: pytest.Item) -> None:
         project = self._project
-        if project.may_spend and (why := project.purse.why_closed):
+        if project.may_spend and is_metered(item) and (why := project.purse.why_closed):
             has_cassette = naming.cassette_path(item, marked_on(item).cassette).exists()
             if project.mode(has_cassette=has_cassette) in (Mode.RECORD, Mode.LIVE):
                 self._not_run += 1

@@ -1,5 +1,6 @@
 """Judges results together: creep in every test, and whether a live run's changes are chance."""
 
+import shlex
 from dataclasses import replace
 
 from ..core.errors import Violation
@@ -32,9 +33,10 @@ def judged(results: list[RunResult], max_suite_drift: float | None = None) -> li
     return [*results, RunResult(SUITE_ID, "failed", violations=violations, kind=SUITE)] if violations else results
 
 
-def how_to_accept(results: list[RunResult]) -> str:
-    flags = "--record-cassettes " * any(result.mode == LIVE for result in results)
-    return f"If this is intended, accept the new figures: pytest {flags}--agentcost-update"
+def how_to_accept(failed: RunResult, results: list[RunResult]) -> str:
+    flags = ["--record-cassettes"] * any(result.mode == LIVE for result in results)
+    command = shlex.join(["pytest", *flags, "--agentcost-update", *[failed.id] * (failed.kind == TEST)])
+    return f"If this is intended, accept the new figures: {command}"
 
 
 def suite_of(results: list[RunResult]) -> Suite:
@@ -56,7 +58,7 @@ def chance_remark(results: list[RunResult]) -> str | None:
 
 def _assessed(result: RunResult, suite: Suite, *, is_excused: bool) -> RunResult:
     runs = max((len(series.runs) for series in result.series), default=1)
-    found = suite.assess(result.series, runs, is_excused=is_excused) if result.kind == TEST else None
+    found = suite.assess(result.series, runs, is_excused=is_excused, can_repeat=result.kind == TEST)
     if found and found.answer is Answer.GREW:
         return replace(result, outcome="failed", violations=[live.violation_for(found, result.paid)])
     if found and found.answer is Answer.UNSURE and (note := live.in_words(found, result.paid)) not in result.notes:

@@ -29,7 +29,7 @@ class Purse:
     def __init__(self, ceiling: float | None, locked_file: Callable[[], AbstractContextManager[Path]]) -> None:
         self.ceiling = ceiling
         self.paid = Paid()
-        self.largest_output = 0
+        self.largest_output = 0  # of any reply so far, or in a baseline
         self._locked_file = locked_file
         self._lock = threading.Lock()
 
@@ -65,6 +65,10 @@ class Purse:
             with self._shared() as shared:
                 shared.held.pop(_ticket(call), None)
                 shared.spent += cost or 0
+                if shared.spent > self.ceiling and not shared.closed:
+                    shared.closed = (
+                        f"--agentcost-max-spend={self.ceiling:g} was passed, by replies longer than any before"
+                    )
                 if cost is None and not shared.closed:
                     problem = f"cannot be kept with no known price for {unpriced_model} (add it to agentcost_prices)"
                     shared.closed = f"--agentcost-max-spend={self.ceiling:g} {problem}"

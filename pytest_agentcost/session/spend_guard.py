@@ -22,6 +22,7 @@ from .accounts import Account, Spend
 from .purse import Purse
 
 MAX_SPEND = "max_spend"
+_UNKNOWN_OUTPUT = 4096  # tokens
 _RECENT_CALLS = 8  # how far back to look for the model that a requested name stood for
 _MOST_FRAMING = 100  # tokens that any provider adds to a request as a whole
 
@@ -52,6 +53,7 @@ class SpendGuard:
         self._accounts: dict[str | None, Account] = {}
         self.sizer = Sizer(transcript, prices.custom)
         self._reserved: dict[Exchange, _Reservation] = {}
+        self._replayed: set[Exchange] = set()
         self._largest_output = 0
         self.hold(None, limits)
 
@@ -94,14 +96,26 @@ class SpendGuard:
     def add_replayed(self, exchange: Exchange) -> None:
         """It counts towards the ceilings of its run, but nothing was paid."""
         with self.lock:
+            self._replayed.add(exchange)
             self._book(exchange, self.transcript.add(exchange), is_priced=self._has_max_cost)
+
+    def count_as(self, call: Call, usage: Usage) -> None:
+        """Towards the ceilings of its run, in place of what it was billed."""
+        billed = self.sizer.usage(call)
+        counted, paid = (Bill(call, each, billed).cost(self._prices) or 0 for each in (usage, billed))
+        for account in self._accounts_for(call.exchange):
+            account.charge(0, counted - paid)
 
     def _accounts_for(self, exchange: Exchange) -> list[Account]:
         return [account for scope, account in self._accounts.items() if counts_in(exchange.scopes, scope)]
 
     def _reserve_in(self, purse: Purse, exchange: Exchange, this: _Reservation) -> None:
-        output = 0 if this.embedding else min(purse.largest_output, this.prompt.output_cap or purse.largest_output)
-        if why := purse.reserve(exchange, this.need.cost + self._priced(Usage(output=output), this).cost):
+        """A lone first call shows how long replies are. Calls that start beside it cannot wait for that."""
+        expected = purse.largest_output or (_UNKNOWN_OUTPUT if self._reserved else 0)
+        output = 0 if this.embedding else min(expected, this.prompt.output_cap or expected)
+        is_cold = this.parent is not None and this.parent.exchange in self._replayed
+        need = self._estimate(this, is_cold=True) if is_cold else this.need
+        if why := purse.reserve(exchange, need.cost + self._priced(Usage(output=output), this).cost):
             raise TokenBudgetExceeded(f"a call was refused before it was sent: {why}", MAX_SPEND)
 
     def _book(
@@ -208,11 +222,11 @@ class SpendGuard:
             tokens += (usage.input + usage.output) * (1 if parent.tariff.names == this.tariff.names else 2)
         return self._priced(Usage(tokens, write=tokens, long_write=tokens), this)
 
-    def _estimate(self, this: _Reservation) -> Spend:
+    def _estimate(self, this: _Reservation, *, is_cold: bool = False) -> Spend:
         if this.embedding:
             return self._priced(Usage(this.embedding.count(this.embedding.batch.inputs)), this)._replace(tokens=0)
         sized = self.sizer.forecast(this.prompt, this.tariff, this.parent)
-        read = self._likely_read(sized, this.parent) if this.parent else 0
+        read = self._likely_read(sized, this.parent) if this.parent and not is_cold else 0
         marked = round(sized.marked_size)
         write = max(0, marked - read) if marked >= sized.profile.floor else 0
         long_write = write if any(lifetime >= ONE_HOUR for _, lifetime in sized.marks) else 0

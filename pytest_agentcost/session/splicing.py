@@ -8,7 +8,7 @@ from ..core.errors import Violation
 from ..core.exchange import Exchange, host_of
 from ..intercept import keys
 from ..intercept.handler import Answer, Outcome, Request
-from ..measure.cache import CacheModel, clearly_more
+from ..measure.cache import Cached, CacheModel, clearly_more
 from ..measure.call import Call
 from ..measure.misfit import misfit
 from ..measure.run import Run
@@ -17,14 +17,14 @@ from . import background
 from .fixture_session import FixtureSession
 from .refusal import Refusal
 from .replayer import Replayer
-from .session import Session
+from .session import Session, is_paid
 from .upstream import Upstream
 
 START_OVER = "start_over"  # a violation that says to record the whole test
 _IS_GONE = re.compile(
     rb"(?i)not.?found|expired|does not exist|no longer|no such|signature|could not be (verified|decrypted)"
 )
-_GONE_STATUSES = (400, 404, 410)
+_GONE_STATUSES, _OUTAGES = (400, 404, 410), (429, 500, 502, 503, 504, 529)
 
 
 class SplicingSession(Session):
@@ -64,6 +64,8 @@ class SplicingSession(Session):
         if len(self._replay_log.beyond_replay) > noted:
             del self._replay_log.beyond_replay[noted:]
             return self._forward_changed(request)
+        if answer and answer.exchange.status in _OUTAGES and is_paid(request):
+            return self._forward_changed(request)
         if answer is None:
             return self.upstream.forward(request)
         self._replayed.add(self.upstream.adopt(request, answer.exchange))
@@ -87,12 +89,14 @@ class SplicingSession(Session):
 
     def _check_reply(self, exchange: Exchange, call: Call | None) -> None:
         is_providers = endpoints.is_providers(exchange.url) or exchange in self.upstream.guard.transcript.failed
-        if self._replayed and is_providers and exchange.status in _GONE_STATUSES and _IS_GONE.search(exchange.body):
+        says_so = not exchange.body or _IS_GONE.search(exchange.body)  # its client may not have read why
+        if self._replayed and is_providers and exchange.status in _GONE_STATUSES and says_so:
             self.upstream.problems.append(
                 _start_over("the provider no longer holds what the replayed steps left there")
             )
-        elif call and self._replayed:
-            exchange.warm = self._as_if_warm(call)
+        elif call and call.reply.usage and self._replayed and (warm := self._as_if_warm(call)):
+            exchange.warm = warm
+            self.upstream.guard.count_as(call, Cached(*warm).applied_to(call.reply.usage))
 
     def _as_if_warm(self, call: Call) -> tuple[int, int, int] | None:
         """The cache figures of a first live call, had the replayed calls before it been sent."""
