@@ -90,6 +90,18 @@ def test_the_cassette_shows_nothing_of_the_relay(project):
     assert not [text for text in (address, path.partition(".")[0]) if text in project.cassette.read_text()]
 
 
+def test_the_secrets_of_a_childs_environment_and_dotenv_are_masked(project):
+    given, loaded = "qZ81mmvLk0293hhdTTa7", "Xw72bbnPq8841kkeRRc3"
+    (project.path / ".env").write_text(f"MAIL_TOKEN={loaded}\n")
+    body = f"""
+        python("child.run('use {given} and {loaded}')", env=os.environ | {{"SHOP_TOKEN": "{given}"}})
+    """
+    write_test(project, body)
+    project.record().passes()
+    assert not [secret for secret in (given, loaded) if secret in project.cassette.read_text()]
+    assert not any(step["estimated"] for step in project.run().passes().run["steps"])
+
+
 def test_the_relay_answers_no_one_without_the_token(project):
     body = """
         code = '''
@@ -139,8 +151,19 @@ def test_a_child_that_outlives_its_test_is_refused(project):
 SHARED = {
     "server": """
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-        with subprocess.Popen([*COMMAND, "--serve"], env={"ANTHROPIC_API_KEY": "x", **os.environ}, **options) as server:
+        with subprocess.Popen([*COMMAND, "--serve"], **options) as server:
             yield lambda question: print(question, file=server.stdin) or server.stdout.readline()
+    """,
+    "forked server": """
+        fork = multiprocessing.get_context("fork")
+        ours, its = fork.Pipe()
+        def serve():
+            for question in iter(its.recv, None):
+                its.send(child.run(question))
+        (server := fork.Process(target=serve)).start()
+        its.close()
+        yield lambda question: ours.send(question) or ours.recv()
+        server.kill()
     """,
     "executor": """
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
@@ -163,6 +186,85 @@ def test_it(agent, question):
     project.run().passes(2)
     project.run("-k", "two").passes()
     project.run(page_words=3000).ended(failed=2).says("result of `scrape`")
+
+
+@pytest.mark.parametrize("kind", SHARED)
+def test_a_wider_fixtures_child_is_metered_though_an_unmetered_test_came_first(project, kind):
+    tests = """
+def test_before(agent):
+    assert not knob("live") or "Paris" in agent("live")
+@pytest.mark.token_budget
+def test_it(agent):
+    assert "Paris" in agent("replayed")
+"""
+    write(project, f'@pytest.fixture(scope="module")\ndef agent():{SHARED[kind]}{tests}')
+    project.record().passes(2)
+    project.run().passes(2)
+    project.provider.requests.clear()
+    project.run(online=True, live=True).passes(2)
+    assert [headers["x-api-key"][: len(KEY)] for _, headers in project.provider.requests] == [KEY] * 2
+
+
+def test_a_wider_fixtures_child_has_no_real_key_on_replay(project):
+    source = """
+        @pytest.fixture(scope="module")
+        def shown():
+            return python("print(*(os.getenv(name + '_API_KEY') for name in ('ANTHROPIC', 'GROQ')), file=open('keys', 'w'))")
+        @pytest.mark.token_budget
+        def test_it(shown):
+            output()
+    """
+    write(project, source)
+    project.record().passes()
+    project.run(online=True).passes()
+    assert (project.path / "keys").read_text().split() == ["agentcost-placeholder-key-ANTHROPIC_API_KEY", "None"]
+
+
+POOLS = {
+    "executor": "pool = ProcessPoolExecutor(1, FORK); run = lambda *job: pool.submit(*job).result()",
+    "Pool": "pool = FORK.Pool(1); run = lambda work, *given: pool.starmap(work, [given])[0]",
+}
+
+
+@pytest.mark.parametrize("kind", POOLS)
+def test_a_job_is_in_the_scope_that_submits_it(project, kind):
+    source = f"""
+        FORK = multiprocessing.get_context("fork")
+        def test_it(agent_run):
+            with agent_run.scope("judge", counted=False):
+                {POOLS[kind]}
+                run(child.run, "polite?")
+            with pool, agent_run.scope("agent"):
+                run(child.run)
+            assert [len(part.steps) for part in (agent_run, *agent_run.scopes.values())] == [2, 2, 2]
+    """
+    write(project, source)
+    project.record().passes()
+    project.run(page_words=3000).fails("scope `agent`")
+
+
+@pytest.mark.parametrize("kind", POOLS)
+def test_a_job_is_metered_in_a_worker_that_an_unmetered_test_started(project, kind):
+    source = f"""
+        FORK = multiprocessing.get_context("fork")
+        def test_before():
+            global pool, run
+            {POOLS[kind]}
+            run(int)
+        @pytest.mark.token_budget
+        def test_it():
+            run(child.run)
+        def test_after():
+            with pool:
+                assert run(os.getenv, "ANTHROPIC_API_KEY") == os.getenv("ANTHROPIC_API_KEY")
+                assert not knob("live") or "Paris" in run(child.run)
+    """
+    write(project, source)
+    assert len(project.record(live=True).passes(3).run["steps"]) == 2
+    project.provider.requests.clear()
+    project.run().passes(3)
+    project.run(online=True, page_words=3000).ended(passed=2, failed=1)
+    assert not project.provider.requests
 
 
 @pytest.mark.parametrize(("is_shared", "expected"), [(False, "at the start"), (True, "unset")])

@@ -11,16 +11,18 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from pathlib import PurePath
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
+from . import keys
 from .callers import is_called_from
 from .handler import Forwarding, Handler, Origin, is_forwarding
 from .patching import Patches
+from .threads import POOL_METHODS
 
 _QUIET_CALLERS = ("platform", "ctypes", "uuid", "distro")  # SDKs describe the machine with these
 _POPEN_PARAMETERS = (
@@ -41,6 +43,43 @@ def _as_part_of_starting() -> Iterator[None]:
         asyncio._set_running_loop(loop)
 
 
+class Placeholders(NamedTuple):
+    """The keys that a child has to start with, since nobody can lend it one when it comes to look."""
+
+    names: set[str]
+    hide_real_keys: bool  # not if it also serves tests that are live
+
+    def for_child(self, own: Mapping[str, str], dotenv: Mapping[str, str]) -> dict[str, str]:
+        ours = os.environ.copy()
+        if self.hide_real_keys:  # but not one that was chosen for this child
+            names = {name for name in self.names if own.get(name) in (None, ours.get(name))}
+        else:
+            names = self.names - own.keys() - dotenv.keys()
+        return {name: keys.placeholder(name) for name in names}
+
+
+_placeholders: list[Callable[[], Placeholders]] = []
+
+
+@contextmanager
+def with_placeholders(wanted: Callable[[], Placeholders]) -> Iterator[None]:
+    """For the children that start in this block. Most blocks start none, so `wanted` is asked only then."""
+    _placeholders.append(wanted)
+    try:
+        yield
+    finally:
+        _placeholders.remove(wanted)
+
+
+@_as_part_of_starting()
+def _keys_for(environment: Mapping[str, str], words: list[str], folder: str = os.curdir) -> dict[str, str]:
+    if not _placeholders:
+        return {}
+    from .relay.environment import from_dotenv
+
+    return _placeholders[-1]().for_child(environment, from_dotenv(words, folder))
+
+
 class Door(Protocol):
     def owner(self) -> object:
         """Whom a child that started now would belong to, if anyone."""
@@ -50,8 +89,8 @@ class Door(Protocol):
     def parent(self) -> Any:
         """In a Python child, its line to the process that runs the test."""
 
-    def answer_to(self, parent: Handler) -> None:
-        """In a child: sends everything to `parent` from now on."""
+    def answer_to(self, parent: Handler | None) -> Handler | None:
+        """In a child: sends everything to `parent` from now on. Gives the one before."""
 
 
 class Children:
@@ -59,6 +98,7 @@ class Children:
         self._door = door
         self._pool_owners: WeakKeyDictionary[object, object] = WeakKeyDictionary()
         self._fork = threading.local()
+        self._last_job: tuple[object, Context, Any] = (None, Context(), None)
         if hasattr(os, "register_at_fork"):  # as opposed to a patch, since no fork may keep its copy of the handler
             os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
 
@@ -72,6 +112,7 @@ class Children:
             patches.wrap(os, "fork", _without_our_warning)
         patches.on_import("multiprocessing.spawn", partial(self._patch_spawning, patches))
         patches.on_import("concurrent.futures.process", partial(self._patch_executor, patches))
+        patches.on_import("multiprocessing.pool", partial(self._patch_pool, patches))
 
     def _is_watched(self) -> bool:
         return bool(self._door.owner()) and not (is_forwarding() or is_called_from(_QUIET_CALLERS))
@@ -88,7 +129,8 @@ class Children:
             return dict(parent.ask("environment", program, words, dict(environment), folder))
         from .relay import server
 
-        return server.environment_for(self._origin(), program, words, environment, folder)
+        changes = server.environment_for(self._origin(), program, words, environment, folder)
+        return changes | _keys_for(environment, words, folder)
 
     def _relayed(self, command: Any, environment: Mapping[Any, Any] | None, folder: Any = None) -> dict[str, str]:
         given = os.environ if environment is None else environment
@@ -140,19 +182,22 @@ class Children:
 
     def _before_fork(self) -> None:
         self._fork.line = self._line() if self._door.owner() and not is_forwarding() else None
+        self._fork.keys = _keys_for(os.environ, []) if self._fork.line else {}
 
     def _after_fork(self) -> None:
+        _placeholders.clear()
+        os.environ.update(self._fork.keys)
         if line := self._fork.line:
             line.connect(self._door.answer_to)
 
     def _patch_spawning(self, patches: Patches, spawn: ModuleType) -> None:
         """A spawned child, or a fork server's, unpickles this data before any of the user's code."""
 
+        def invitation() -> object:
+            return self._line().invitation(self._door.answer_to, _keys_for(os.environ, []))
+
         def preparing(prepare: Callable[[str], dict[str, Any]]) -> Callable[[str], dict[str, Any]]:
-            return lambda name: (
-                prepare(name)
-                | ({"agentcost": self._line().invitation(self._door.answer_to)} if self._door.owner() else {})
-            )
+            return lambda name: prepare(name) | ({"agentcost": invitation()} if self._door.owner() else {})
 
         patches.wrap(spawn, "get_preparation_data", preparing)
 
@@ -167,10 +212,11 @@ class Children:
             return build_pool
 
         def submitting(submit: Callable[..., Any]) -> Callable[..., Any]:
-            def submit_job(pool: object, /, *args: Any, **kwargs: Any) -> Any:
+            def submit_job(pool: object, work: Any, /, *args: Any, **kwargs: Any) -> Any:
+                job = self._as_job(work)
                 token = _IS_FOR_A_SHARED_POOL.set(self._pool_owners.get(pool) is not self._door.owner())
                 try:
-                    return submit(pool, *args, **kwargs)
+                    return submit(pool, job, *args, **kwargs)
                 finally:
                     _IS_FOR_A_SHARED_POOL.reset(token)
 
@@ -178,6 +224,31 @@ class Children:
 
         patches.wrap(module.ProcessPoolExecutor, "__init__", building)
         patches.wrap(module.ProcessPoolExecutor, "submit", submitting)
+
+    def _patch_pool(self, patches: Patches, module: ModuleType) -> None:
+        def submitting(submit: Callable[..., Any]) -> Callable[..., Any]:
+            def submit_job(pool: object, /, func: Any, *args: Any, **kwargs: Any) -> Any:
+                job = func if isinstance(pool, module.ThreadPool) else self._as_job(func)
+                return submit(pool, job, *args, **kwargs)
+
+            return submit_job
+
+        for name in POOL_METHODS:
+            patches.wrap(module.Pool, name, submitting)
+
+    def _as_job(self, work: Callable[..., Any]) -> Any:
+        """A job belongs to the test and the scope that submit it, whoever started its worker."""
+        owner, context = self._door.owner(), copy_context()
+        if not owner or self._door.parent():
+            return work
+        last_owner, last_context, line = self._last_job
+        if owner is not last_owner or not _hold_the_same(context, last_context):  # the relay keeps each line for good
+            self._last_job = owner, context, (line := self._line())
+        return line.job(self._door.answer_to, work)
+
+
+def _hold_the_same(one: Context, other: Context) -> bool:
+    return len(one) == len(other) and all(name in other and other[name] is value for name, value in one.items())
 
 
 def _words(command: Any) -> list[str]:

@@ -132,7 +132,9 @@ class Metered:
         return verdict, bool(refusals)
 
     def _weigh_evidence(self, verdict: Verdict) -> None:
-        verdict.series[:] = chance.joined(self._earlier.series if self._earlier else [], verdict.series)
+        earlier = self._earlier
+        is_a_repeat = earlier is None or live.opens_again(earlier.steps, verdict.run.steps)
+        verdict.series[:] = chance.joined(earlier.series if earlier else [], verdict.series if is_a_repeat else [])
         if (size := self._item.stash.get(JUDGED_AMONG, None)) and not verdict.violations:
             found = chance.Suite({}, size).assess(verdict.series, self._project.samples)
             if found and found.answer is chance.Answer.GREW:
@@ -212,6 +214,7 @@ class Metered:
             recorded_at=self._recorded_at,
             runs_per_month=self._marked.runs_per_month,
             accepting=self._project.updating,
+            redact=self._project.settings.redact,
         )
         limit = None if self._project.updating else self._project.settings.max_suite_drift
         return replace(result, kind=self._subject.kind, mode=self._mode.value, paid=self._paid, max_suite_drift=limit)
