@@ -16,7 +16,7 @@ from ..pricing.rates import Rates
 
 _SHAPE_OPTIONS = ("prefix", "per_step", "steps")
 _USUAL_CACHE_RATES = {"cache_write": 1.25, "cache_read": 0.1}  # times the input rate
-_MOST_SHOWN = 20  # steps, so that the series stays about a line long
+_MOST_SHOWN = 10  # steps, so that the series stays about a line long
 
 
 def run(arguments: Namespace) -> int:
@@ -96,11 +96,8 @@ def _text(result: Estimate) -> str:
         money = "" if one is None else f", {dollars(one)} a run, {dollars(many)} for {result.runs:,} runs"
         return f"{count:,} input tokens{money}"
 
-    series, double = [f"{size:,}" for size in result.series], result.double_steps
-    if len(series) > _MOST_SHOWN:
-        series[_MOST_SHOWN // 2 : -_MOST_SHOWN // 2] = ["..."]
-    lines = {
-        "input by step": "  ".join(series),
+    double = result.double_steps
+    lines = _by_step(result) | {
         "true total": priced(result.input_tokens, result.cost, result.cost_for_runs),
         "naive total": priced(result.naive_input_tokens, result.naive_cost, result.naive_cost_for_runs),
         "ratio": f"{result.ratio:.1f} times the naive figure, steps x (prefix + per-step)",
@@ -112,3 +109,18 @@ def _text(result: Estimate) -> str:
     else:
         lines["cost"] = "give --model, or --input-rate and --output-rate"
     return "\n".join(f"{label:<15} {line}" for label, line in lines.items())
+
+
+def _by_step(result: Estimate) -> dict[str, str]:
+    """Rows whose columns line up."""
+    rows = {
+        "input by step": [f"{size:,}" for size in result.series],
+        "running total": [f"{size:,}" for size in result.running_total],
+    }
+    if result.running_cost:
+        rows["running cost"] = list(map(dollars, result.running_cost))
+    if result.steps > _MOST_SHOWN:
+        for cells in rows.values():
+            cells[_MOST_SHOWN // 2 : -_MOST_SHOWN // 2] = ["..."]
+    widths = [max(map(len, column)) for column in zip(*rows.values(), strict=True)]
+    return {label: "  ".join(map(str.rjust, cells, widths)) for label, cells in rows.items()}

@@ -59,6 +59,11 @@ def _parser() -> argparse.ArgumentParser:
 
     show = command("show", "the steps, totals and cost of recorded runs, in any cassette layout")
     show.add_argument("paths", nargs="+", metavar="CASSETTE_OR_FOLDER")
+    show.add_argument("--as-model", metavar="NAME", help="with this model's tokenizer, cache floor and prices")
+
+    advise = command("advise", "the edits that would save most across recorded runs, in dollars")
+    advise.add_argument("paths", nargs="+", metavar="CASSETTE_OR_FOLDER")
+    advise.add_argument("--json", action="store_true", help="print JSON")
 
     estimate = command("estimate", "the cost of a loop that re-sends its history, before it is built")
     estimate.add_argument("--prefix", type=_number(int, 0), help="input tokens of the first step")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from ..core.formatting import change, counted, dollars, tokens
 from ..measure import breakdown, findings
+from ..measure.cache_breaks import cache_breaks
 from ..measure.run import Run
 from ..measure.unfinished import unfinished_step
 from .comparison import Comparison
@@ -100,6 +101,16 @@ def cache_must_pay(subject: Comparison, wanted: bool) -> str | None:
     return (
         f"caching cost {dollars(run.cost)} against {dollars(uncached)} "
         f"with no cache, {change(uncached, run.cost)} (cache_must_pay)"
+    )
+
+
+def max_cache_breaks(subject: Comparison, limit: int) -> str | None:
+    breaks = cache_breaks(subject.run)
+    if len(breaks) <= limit:
+        return None
+    return (
+        f"{counted(len(breaks), 'cache break')} is over max_cache_breaks={int(limit):,}: "
+        f"step {breaks[0].step} {breaks[0].change}"
     )
 
 

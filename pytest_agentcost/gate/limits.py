@@ -64,6 +64,7 @@ LIMITS: dict[str, Limit] = {
         "least share of input read from cache", _SHARE, needs_whole_run=True, needs_a_step=True
     ),
     "cache_must_pay": Limit("caching must not cost more than no caching", _SWITCH, needs_whole_run=True),
+    "max_cache_breaks": Limit("most steps that do not extend the request of the step before", COUNT),
     "must_finish": Limit("the last reply must be a final answer", _SWITCH, needs_whole_run=True, needs_a_step=True),
     "max_drift": Limit("most growth in input tokens or cost over the baseline", _GROWTH, 0.10, uses_baseline=True),
     "min_drift_tokens": Limit("growth worth fewer input tokens than this never fails", COUNT, 25),

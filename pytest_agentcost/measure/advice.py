@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
-from ..core.messages import FIVE_MINUTES
+from ..core.messages import FIVE_MINUTES, Block
 from . import breakdown
 from .cache import Cached, CacheModel, Floors
 from .run import Run
@@ -34,7 +35,9 @@ def advice_for(run: Run) -> Advice | None:
     if not run.steps:
         return None
     first = run.sized_prompts[0]
-    return Advice(round(first.ends[_cacheable_prefix(first)]), first.profile.floor, _caching_costs(run), _shrink(run))
+    return Advice(
+        round(first.ends[cacheable_prefix(first.blocks)]), first.profile.floor, _caching_costs(run), _shrink(run)
+    )
 
 
 def _caching_costs(run: Run) -> dict[str, float] | None:
@@ -57,7 +60,7 @@ def _placements(sized_prompts: Sequence[SizedPrompt], floors: Floors) -> dict[st
             for sized, *places in zip(untimed, *positions, strict=True)
         ]
 
-    prefix = [_cacheable_prefix(sized) for sized in untimed]
+    prefix = [cacheable_prefix(sized.blocks) for sized in untimed]
     return {
         "no_cache": [Cached()] * len(untimed),
         "prefix_only": placed(prefix),
@@ -75,16 +78,10 @@ def _shrink(run: Run) -> Shrink | None:
     return Shrink(tool, tokens, step, times, tokens * times // 2, _half_the_cost(run, key))
 
 
-def _cacheable_prefix(sized: SizedPrompt) -> int:
+def cacheable_prefix(blocks: list[Block]) -> int:
     """A breakpoint can sit on a tool or an instruction, but not on what the provider adds after them."""
-    return max(
-        (
-            at
-            for at, block in enumerate(sized.blocks[: sized.prefix_length], 1)
-            if block.kind not in ("preamble", "setting", "schema")
-        ),
-        default=0,
-    )
+    prefix = enumerate(takewhile(lambda block: block.in_prefix, blocks), 1)
+    return max((at for at, block in prefix if block.kind not in ("preamble", "setting", "schema")), default=0)
 
 
 def _shared_with_earlier(sized_prompts: Sequence[SizedPrompt]) -> list[int]:

@@ -110,7 +110,7 @@ class RunCaching:
         return any(usage.read + usage.write for usage in map(self._sizer.usage, self._sizer.transcript.calls))
 
     @cached_property
-    def _parents(self) -> list[int | None]:
+    def parents(self) -> list[int | None]:
         """For each step, the one that it follows."""
         places = {bill.call.billed: at for at, bill in enumerate(self._bills)}
         parents = (self._sizer.transcript.parent(bill.call) for bill in self._bills)
@@ -132,7 +132,7 @@ class RunCaching:
 
     def _stable_tokens(self, at: int) -> float:
         """How much of a step's request is the same from run to run. Only an opening's prefix can be."""
-        if self._parents[at] is not None:
+        if self.parents[at] is not None:
             return 0.0
         follower = self._first_followers.get(at)
         place = bisect_left(self._openings, at)
@@ -141,11 +141,11 @@ class RunCaching:
 
     @cached_property
     def _openings(self) -> list[int]:
-        return [at for at, parent in enumerate(self._parents) if parent is None]
+        return [at for at, parent in enumerate(self.parents) if parent is None]
 
     @cached_property
     def _first_followers(self) -> dict[int | None, int]:
-        return {parent: at for at, parent in reversed(list(enumerate(self._parents)))}
+        return {parent: at for at, parent in reversed(list(enumerate(self.parents)))}
 
     def _lessons(self) -> dict[int, _Lesson]:
         """Where a cache that is not best effort did otherwise than the model, the bill wins."""
@@ -156,7 +156,7 @@ class RunCaching:
             sized, billed = self.recorded(bill), bill.recorded_usage
             first, first_billed = began.setdefault(sized.scope, (sized, billed))
             surplus = _unexplained_read(model, sized, billed)
-            if self._parents[at] is None:
+            if self.parents[at] is None:
                 is_from_this_run = not first_billed.read and model.holds(sized, surplus)
             else:
                 is_from_this_run = not cache.clearly_more(first_billed.read, first.ends[first.shared_length])
@@ -169,7 +169,7 @@ class RunCaching:
 
     def _carried(self, at: int, found: int) -> int:
         """A read that the model cannot explain holds today, unless the request now parts from its parent sooner."""
-        parent, bill = self._parents[at], self._bills[at]
+        parent, bill = self.parents[at], self._bills[at]
         if found and parent is not None:
             shared_then = common_prefix(self.recorded(self._bills[parent]).keys, self.recorded(bill).keys)
             if common_prefix(self.today[parent].keys, self.today[at].keys) < shared_then:

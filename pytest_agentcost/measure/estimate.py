@@ -1,6 +1,7 @@
 """The cost of a loop that has not been run: N·S + u·N(N−1)/2 input tokens."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 from ..core.messages import Usage
 from ..pricing.rates import Rates, cost_of
@@ -36,6 +37,8 @@ class Estimate:
     runs: int
     rates: Rates | None
     series: list[int]
+    running_total: list[int]  # of the series
+    running_cost: list[float] | None
     input_tokens: int
     output_tokens: int
     cost: float | None
@@ -68,6 +71,8 @@ def estimate(loop: Loop, runs: int, rates: Rates | None, floor: int) -> Estimate
         runs=runs,
         rates=rates,
         series=series,
+        running_total=list(accumulate(series)),
+        running_cost=_running_cost(loop, rates) if rates else None,
         input_tokens=true.input_tokens,
         output_tokens=loop.output_per_step * loop.steps,
         cost=true.cost,
@@ -81,6 +86,11 @@ def estimate(loop: Loop, runs: int, rates: Rates | None, floor: int) -> Estimate
         cache_floor=floor,
         caching=_caching_costs(loop, rates, floor) if rates else None,
     )
+
+
+def _running_cost(loop: Loop, rates: Rates) -> list[float]:
+    costs = (cost_of(Usage(size, loop.output_per_step), rates) for size in loop.inputs(loop.steps))
+    return [round(cost, 9) for cost in accumulate(costs)]
 
 
 def _caching_costs(loop: Loop, rates: Rates, floor: int) -> dict[str, float]:

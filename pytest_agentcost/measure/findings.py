@@ -98,7 +98,7 @@ def _prefix_changes(run: Run, steps: list[int], best: list[Cached]) -> list[str 
         blocks = _parting(run.sized_prompts[before], run.sized_prompts[at], best[at]) if before >= 0 else None
         if blocks and (parent or _is_near_miss(*blocks)):
             messages.append(
-                f"the cached prefix changes between steps {before + 1} and {at + 1}, in the {_difference(*blocks)}"
+                f"the cached prefix changes between steps {before + 1} and {at + 1}, in the {difference(*blocks)}"
             )
     return messages
 
@@ -125,7 +125,7 @@ def _is_near_miss(old: Block, new: Block) -> bool:
     return new.in_prefix and max(map(len, spans.differing(*_texts(old, new)))) <= min(spans.SMALL, len(old.text))
 
 
-def _difference(old: Block, new: Block) -> str:
+def difference(old: Block, new: Block) -> str:
     if "setting" in (old.kind, new.kind):
         was, now = (block.data if block.kind == "setting" else "the defaults" for block in (old, new))
         return f"request settings: {was} became {now}"

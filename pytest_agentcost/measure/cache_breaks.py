@@ -1,0 +1,50 @@
+"""Steps that do not extend the request of the step before in their own conversation."""
+
+from typing import NamedTuple
+
+from ..core.formatting import source_label
+from ..counting.spans import common_prefix
+from . import findings
+from .bill import Bill
+from .run import Run
+from .sizing import SizedPrompt
+
+
+class CacheBreak(NamedTuple):
+    step: int  # from 1
+    change: str
+
+
+def cache_breaks(run: Run) -> list[CacheBreak]:
+    """Whether or not anything is cached. The step before may be in another scope."""
+    made = {bill.call.billed: bill for bill in run.all_bills}
+    breaks = []
+    for number, bill in enumerate(run.bills, 1):
+        parent = run.transcript.parent(bill.call)
+        while parent and parent not in made:  # recorded, but not sent today
+            parent = run.transcript.parent(parent)
+        if parent and (change := _change(run, made[parent], bill)):
+            breaks.append(CacheBreak(number, change))
+    return breaks
+
+
+def _change(run: Run, earlier: Bill, later: Bill) -> str | None:
+    before, after = (bill.resized or run.caching.recorded(bill) for bill in (earlier, later))
+    if before.scope != after.scope:
+        return f"changes the model from {before.scope.strip()} to {after.scope.strip()}"
+    at = common_prefix(before.keys, after.keys)
+    if at == len(before.blocks):
+        return None
+    if _is_dropped(before, after, at):
+        return f"drops part of the {source_label(before.blocks[at].account)}"
+    return f"changes the {findings.difference(before.blocks[at], after.blocks[at])}"
+
+
+def _is_dropped(before: SizedPrompt, after: SizedPrompt, at: int) -> bool:
+    """As against rewritten: what stands in its place is no version of it."""
+    if at == len(after.blocks):
+        return True
+    was, now = before.blocks[at], after.blocks[at]
+    if was.key in after.keys[at:] or "setting" in (was.kind, now.kind):
+        return False
+    return now.key in before.keys[at:] or (was.source, was.call_id) != (now.source, now.call_id)

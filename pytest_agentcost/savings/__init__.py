@@ -1,0 +1,1 @@
+"""Edits that would make recorded runs cheaper, and what each is worth."""

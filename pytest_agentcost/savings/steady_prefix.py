@@ -1,0 +1,93 @@
+"""Text that changes a little from step to step or from run to run, and so keeps all that follows out of the cache."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+from ..core import volatile
+from ..core.formatting import source_label
+from ..core.messages import Block
+from ..counting.spans import SMALL, differing
+from ..measure import findings
+from ..measure.volatile_places import text_of
+from .drafts import Agent, Draft, Recording, with_mark
+from .edits import Edit, agent_label
+
+_FEW_WORDS = 0.1  # of a text; one that differs by more is another text, such as after a handoff
+
+
+def edit(agent: Agent, recordings: list[Recording]) -> Edit | None:
+    change = partial(_steadied, agent)
+    faults = (fault for each in recordings for fault in _faults(each.drafts, change(each.drafts)))
+    if (fault := next(faults, None)) is None:
+        return None
+    kind, advice = fault
+    return Edit(kind, f"in {agent_label(agent)}, {advice}", change, recordings)
+
+
+def _faults(drafts: list[Draft], steadied: list[Draft]) -> Iterator[tuple[str, str]]:
+    for draft, steady in zip(drafts, steadied, strict=True):
+        if (place := draft.recorded.volatile_at) and draft.volatile != steady.volatile:
+            block = draft.blocks[place.block]
+            value = next(value for value in draft.volatile if text_of(block).startswith(value, place.character))
+            where = source_label(block.account)
+            yield "volatile_value", f'move "{value}", which differs in each run, from the {where} to the last message'
+        for was, now in zip(steady.blocks, draft.blocks, strict=True):
+            if was.key != now.key:
+                remedy = "send what was sent before unchanged, and add news at the end"
+                yield "prefix_break", f"{remedy} (it changes in the {findings.difference(was, now)})"
+
+
+def _steadied(agent: Agent, drafts: list[Draft]) -> list[Draft]:
+    steadied = list(drafts)
+    opening: Draft | None = None
+    for at, draft in enumerate(drafts):
+        if draft.agent != agent:
+            continue
+        blocks = draft.blocks
+        if draft.parent is not None:
+            blocks = _as_before(steadied[draft.parent].blocks, blocks, is_one_conversation=True)
+        elif opening:
+            blocks = _as_before(opening.blocks[: opening.recorded.prefix_length], blocks, is_one_conversation=False)
+        steadied[at] = draft._replace(blocks=blocks, volatile=())
+        if draft.parent is None:
+            opening = steadied[at]
+    return steadied
+
+
+def _as_before(before: list[Block], blocks: list[Block], *, is_one_conversation: bool) -> list[Block]:
+    """Each block in its earlier version, up to the first that is really another."""
+    restored = _in_the_same_order(before, blocks)
+    for at, (was, now) in enumerate(zip(before, restored, strict=False)):
+        if was.key != now.key:
+            if not _is_a_version(was, now, is_one_conversation):
+                break
+            restored[at] = with_mark(was, now.mark)
+    return restored
+
+
+def _in_the_same_order(before: list[Block], blocks: list[Block]) -> list[Block]:
+    """Breakpoints keep their positions."""
+    order = {block.name: at for at, block in enumerate(before) if block.kind == "definition"}
+    places = [at for at, block in enumerate(blocks) if block.kind == "definition" and block.name in order]
+    ordered = list(blocks)
+    for at, tool in zip(places, sorted((blocks[at] for at in places), key=lambda tool: order[tool.name]), strict=True):
+        ordered[at] = with_mark(tool, blocks[at].mark)
+    return ordered
+
+
+def _is_a_version(was: Block, now: Block, is_one_conversation: bool) -> bool:
+    if (was.source, was.kind, was.name, was.call_id) != (now.source, now.kind, now.name, now.call_id):
+        return False
+    if was.kind == "call":  # the same arguments in another order
+        return bool(was.data == now.data)
+    is_text = was.kind in ("text", "result", "definition")
+    return is_text and _differs_little(text_of(was), text_of(now), is_one_conversation)
+
+
+@lru_cache(maxsize=1024)
+def _differs_little(was: str, now: str, is_one_conversation: bool) -> bool:
+    """Between conversations, any other difference than a clock or an id is each one's own data."""
+    gone, added = differing(was, now)
+    size = max(len(gone), len(added))
+    is_small = is_one_conversation and size <= len(was) * _FEW_WORDS
+    return size <= SMALL and (is_small or volatile.is_all_that_differs(gone, added))
