@@ -17,7 +17,7 @@ from . import config, recordings
 from .main import complain
 
 SCHEMA = 1
-_MOST_NAMED = 3  # cassettes for each saving, and models with no price
+_MOST_NAMED = 3  # places and cassettes for each saving, and models with no price
 
 
 def run(arguments: Namespace) -> int:
@@ -68,11 +68,15 @@ def _worth(amount: float, plan: Plan) -> str:
 
 
 def _details(saving: Saving) -> list[str]:
-    lines = [f"{dollars(gain)}  {plain(name)}" for name, gain in list(saving.cassettes.items())[:_MOST_NAMED]]
-    if others := len(saving.cassettes) - len(lines):
-        lines.append(f"and {others:,} more (--json lists all)")
+    lines = _first_few([f"in {plain(place)}" for place in saving.places])
+    lines += _first_few([f"{dollars(gain)}  {plain(name)}" for name, gain in saving.cassettes.items()])
     if dearer := sum(gain < 0 for gain in saving.cassettes.values()):
         lines.append(f"it makes {counted(dearer, 'cassette')} dearer, which the figure allows for")
     if saving.removes_content:
         lines.append("the model would see less: record again, and check its answers")
     return lines
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    others = len(lines) - _MOST_NAMED
+    return [*lines[:_MOST_NAMED], f"and {others:,} more (--json lists all)"] if others > 1 else lines

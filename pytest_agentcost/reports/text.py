@@ -161,7 +161,7 @@ def shown(result: RunResult) -> str:
     body += [f"from: {line}" for line in _source_lines(result, _MOST_SOURCES)]
     body += [f"advice: {line}" for line in advice_lines(result)]
     if result.estimated:
-        body.append(f"~ no usage in the reply; {_counted_with(result)}")
+        body.append(f"~ estimated, not billed; {_counted_with(result)}")
     body += note_lines(result)
     return "\n".join([plain(f"{result.id}  {models}").rstrip(), *indented(body)])
 

@@ -39,16 +39,15 @@ def edits(agent: Agent, recordings: list[Recording], steadying: Edit | None) -> 
         if keeps_last and not placement.on_last_message:
             continue
         change = each_step([agent], partial(_placed, placement))
-        edit = Edit("breakpoints", f"in {agent_label(agent)}, {placement.advice}", change, recordings)
+        edit = Edit("breakpoints", placement.advice, agent_label(agent), change, recordings, choice=agent)
         yield edit
         if steadying and not is_cached:
-            yield _after(steadying, edit, placement)
+            yield _after(steadying, edit)
 
 
-def _after(first: Edit, then: Edit, placement: _Placement) -> Edit:
-    return then._replace(
-        advice=f"{first.advice}; then {placement.advice}", change=lambda drafts: then.change(first.change(drafts))
-    )
+def _after(first: Edit, then: Edit) -> Edit:
+    advice = f"{first.advice}; then {then.advice}"
+    return replace(then, advice=advice, change=lambda drafts: then.change(first.change(drafts)))
 
 
 def _reuses_messages(recording: Recording, agent: Agent) -> bool:

@@ -1,19 +1,22 @@
 """An edit that may save money, and the words for what it is made to."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .drafts import Agent, Change, Recording
 
 _MOST_NAMES = 4
 
 
-class Edit(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Edit:
     kind: str
     advice: str
+    place: str  # what it is made to, in words
     change: Change
     recordings: list[Recording]  # all that it would reach, those that it makes dearer too
     removes_content: bool = False  # the model would know less, so it may answer otherwise
+    choice: Agent | None = None  # of the edits that share this, only one can be made
 
 
 def listed(names: Sequence[str]) -> str:

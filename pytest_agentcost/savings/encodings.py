@@ -17,7 +17,7 @@ _NOTE = "[omitted]"
 
 class Encoding(NamedTuple):
     kind: str
-    advice: str  # with a gap for where it is
+    advice: str
     rewrite: Callable[[str], str]
     removes_content: bool = False
 
@@ -37,7 +37,7 @@ def _without_base64(text: str) -> str:
 
 
 ENCODINGS = [
-    Encoding("indentation", 'write the JSON in {} with no indentation: separators=(",", ":")', _compact),
-    Encoding("escapes", "write letters in {} as they are, not as \\u escapes: ensure_ascii=False", _unescaped),
-    Encoding("base64", "leave the base64 out of {}", _without_base64, removes_content=True),
+    Encoding("indentation", 'write JSON with no indentation: separators=(",", ":")', _compact),
+    Encoding("escapes", "write letters as they are, not as \\u escapes: ensure_ascii=False", _unescaped),
+    Encoding("base64", "leave out the base64 text", _without_base64, removes_content=True),
 ]

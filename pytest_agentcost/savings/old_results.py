@@ -10,10 +10,10 @@ _NOTE = "[cleared]"
 
 def edit(agent: Agent, recordings: list[Recording]) -> Edit:
     advice = (
-        f"in {agent_label(agent)}, replace a tool result of over {_LONG_RESULT} characters "
-        f"with a short note once it has been sent {_TIMES_SENT} times"
+        f"replace a tool result of over {_LONG_RESULT} characters with a note once it has been sent {_TIMES_SENT} times"
     )
-    return Edit("old_results", advice, each_step([agent], _cleared), recordings, removes_content=True)
+    change = each_step([agent], _cleared)
+    return Edit("old_results", advice, agent_label(agent), change, recordings, removes_content=True)
 
 
 def _cleared(draft: Draft) -> Draft:

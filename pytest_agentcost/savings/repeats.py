@@ -40,8 +40,9 @@ class _Said:
         while at < len(pieces):
             known = self._known_from(bare, at)
             end = at + max(1, known)
-            passage = "".join(pieces[at:end])
-            yield _NOTE if known and len(passage) >= _PASSAGE else passage
+            # One sentence over and over is a test's padding, so each counts once.
+            is_a_passage = known and sum(map(len, set(pieces[at:end]))) >= _PASSAGE
+            yield _NOTE if is_a_passage else "".join(pieces[at:end])
             for piece in bare[at:end]:
                 self._first.setdefault(piece, len(self._pieces))
                 self._pieces.append(piece)

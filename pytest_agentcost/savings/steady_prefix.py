@@ -21,7 +21,7 @@ def edit(agent: Agent, recordings: list[Recording]) -> Edit | None:
     if (fault := next(faults, None)) is None:
         return None
     kind, advice = fault
-    return Edit(kind, f"in {agent_label(agent)}, {advice}", change, recordings)
+    return Edit(kind, advice, agent_label(agent), change, recordings)
 
 
 def _faults(drafts: list[Draft], steadied: list[Draft]) -> Iterator[tuple[str, str]]:
@@ -33,8 +33,10 @@ def _faults(drafts: list[Draft], steadied: list[Draft]) -> Iterator[tuple[str, s
             yield "volatile_value", f'move "{value}", which differs in each run, from the {where} to the last message'
         for was, now in zip(steady.blocks, draft.blocks, strict=True):
             if was.key != now.key:
-                remedy = "send what was sent before unchanged, and add news at the end"
-                yield "prefix_break", f"{remedy} (it changes in the {findings.difference(was, now)})"
+                yield (
+                    "prefix_break",
+                    f"keep each request's start the same; it changes in the {findings.difference(was, now)}",
+                )
 
 
 def _steadied(agent: Agent, drafts: list[Draft]) -> list[Draft]:

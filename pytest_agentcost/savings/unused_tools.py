@@ -6,7 +6,7 @@ from functools import partial
 
 from ..core.messages import Block
 from .drafts import Agent, Draft, Recording, each_step, with_mark
-from .edits import Edit, listed
+from .edits import Edit, agent_label, listed
 
 _TELLING_STEPS = 5  # fewer replies say little of what a model never calls
 
@@ -21,9 +21,10 @@ def edits(agents: dict[Agent, list[Recording]], recordings: list[Recording]) -> 
     for names, group in owners.items():
         if names and (offered := sum(steps[agent] for agent in group)) >= _TELLING_STEPS:
             advice = f"drop or defer {listed(names)}: sent in {offered:,} steps and never called"
+            place = agent_label(group[0]) if len(group) == 1 else f"the {len(group):,} agents that have them"
             reached = list(dict.fromkeys(each for agent in group for each in agents[agent]))
             change = each_step(group, partial(_without, set(names)))
-            yield Edit("unused_tools", advice, change, reached, removes_content=True)
+            yield Edit("unused_tools", advice, place, change, reached, removes_content=True)
 
 
 def _sent(recordings: list[Recording], kind: str) -> set[str]:
