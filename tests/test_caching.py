@@ -213,3 +213,10 @@ def test_a_baseline_that_gave_the_cache_no_chance_credits_later_hits(project):
     project.record(clock=True).passes()
     offline = project.run().passes().says("well under the baseline").run
     assert_close(offline, project.live().passes().run)
+
+
+def test_a_warm_prefix_is_not_read_by_a_model_whose_floor_is_above_it(project):
+    project.knobs = {"cache": "prefix", "system_words": 1500}
+    project.record().passes()
+    assert project.run("--record-cassettes").run["steps"][0]["cache_read_tokens"]
+    assert project.run(model="claude-haiku-4-5").run["cache_read_tokens"] == 0

@@ -191,7 +191,8 @@ class CacheShift:
         # What was warm when it was recorded stays so, though its text has changed once.
         if warm := _unexplained_read(self._then, old, billed):
             self._then.leave_warm(old, warm)
-            if carried := _same_place(old, warm, new):
+            carried = _same_place(old, warm, new)
+            if carried and (new.scope == old.scope or new.ends[carried] >= self._now.floor(new)):
                 self._now.leave_warm(new, carried)
         rate = self._caching.likely_hit_rate
         before = cache.at_hit_rate(self._then.send(old), old, rate)
