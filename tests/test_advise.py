@@ -16,7 +16,7 @@ from pytest_agentcost.savings import drafts
 from .harness import agentcost
 from .project.agent import MARK, SCHEMA, prose
 from .standin import StandIn
-from .standin.script import call, loop
+from .standin.script import Answer, call
 
 CLAUDE, GPT, PAID_CACHE = "claude-sonnet-4-6", "gpt-4.1", "gpt-5.6"
 RATES = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
@@ -43,6 +43,7 @@ class Agent:
     """A tool loop, whose attributes stand for its code. It posts by hand, which keeps these tests quick."""
 
     model, steps, words, marks, spare_tools = CLAUDE, 4, 60, "", 0
+    calls = "scrape"
     clock = counter = shuffles = clears = False
     result = staticmethod(lambda step, question: f"page {step} for {question}")
 
@@ -50,12 +51,13 @@ class Agent:
         vars(self).update(code)
 
     def run(self, provider, question):
-        provider.script, exchanges = loop(self.steps), []
+        provider.script, exchanges = self._reply, []
         for step in range(self.steps):
             now = f"12:00:07.{next(_ticks):06}"
             system = f"It is {now}. " * self.clock + f"Turn {step}. " * self.counter + prose(self.words, "system")
             tools = [("scrape", "Fetch a page."), *((f"spare_{n}", prose(80, n)) for n in range(self.spare_tools))]
-            tools[1:] = tools[:0:-1] if self.shuffles and step % 2 else tools[1:]
+            if self.shuffles and step:
+                random.Random(f"{question}{step}").shuffle(tools)
             turns = [
                 (
                     json.loads(exchange.body),
@@ -71,6 +73,9 @@ class Agent:
                 Exchange("POST", provider.url + path, request, status=200, body=body, volatile=(now,) * self.clock)
             )
         return exchanges
+
+    def _reply(self, ask):
+        return call(self.calls, url=f"page/{ask.turn}") if ask.turn < self.steps - 1 else Answer("Paris.")
 
     def _anthropic(self, system, tools, question, turns):
         messages = [{"role": "user", "content": question}]
@@ -167,7 +172,12 @@ EDITS = {
     "a clock at OpenAI": ("volatile_value", CACHED | {"model": GPT, "marks": "", "clock": True}, {"clock": False}),
     "a clock and no caching": ("breakpoints", CACHED | {"marks": "", "clock": True}, CACHED | {"clock": False}),
     "a step counter": ("prefix_break", CACHED | {"counter": True}, {"counter": False}),
-    "shuffled tools": ("prefix_break", CACHED | {"spare_tools": 2, "shuffles": True}, {"shuffles": False}),
+    "a step counter at OpenAI": (
+        "prefix_break",
+        CACHED | {"model": GPT, "marks": "", "counter": True, "steps": 6},
+        {"counter": False},
+    ),
+    "shuffled tools": ("prefix_break", CACHED | {"spare_tools": 8, "shuffles": True}, {"shuffles": False}),
     "unused tools": ("unused_tools", {"spare_tools": 2, "steps": 5, "words": 10}, {"spare_tools": 0}),
     "unused tools at OpenAI": ("unused_tools", {"model": GPT, "spare_tools": 5, "steps": 5}, {"spare_tools": 0}),
     "repeated text": (
@@ -198,7 +208,6 @@ def test_the_forecast_is_what_the_edit_saves(record, provider, name):
     best = savings()[0]
     assert best["kind"] == kind
     saved = steady_bill(provider, code) - steady_bill(provider, code | edit)
-    print("ERR", name, round(best["saves"] / saved - 1, 4))
     assert best["saves"] == pytest.approx(saved, rel=0.05)
 
 
@@ -209,7 +218,6 @@ def test_savings_that_overlap_are_counted_once(record, provider):
     found = savings()
     assert [saving["kind"] for saving in found] == ["breakpoints", "indentation", "unused_tools"]
     saved = steady_bill(provider, code) - steady_bill(provider, code | edits)
-    print("ERR overlap", sum(saving["saves"] for saving in found) / saved - 1)
     assert sum(saving["saves"] for saving in found) == pytest.approx(saved, rel=0.05)
 
 
@@ -245,12 +253,16 @@ def test_one_edit_is_one_item_and_allows_for_what_it_makes_dearer(record):
     assert "it makes 1 cassette dearer" in agentcost("advise", ".").out
 
 
-def test_a_tool_that_any_recording_calls_is_kept(record, provider, monkeypatch):
+def test_a_tool_that_any_recording_calls_is_kept(record):
     record("one", model=GPT, spare_tools=5, steps=5)
     assert "`spare_3` and 1 more: sent in 5 steps and never called" in savings()[0]["edit"]
-    monkeypatch.setattr(f"{__name__}.loop", lambda steps: lambda ask: call("spare_0", url="x"))
-    record("two", model=GPT, spare_tools=5, steps=1)
+    record("two", model=GPT, spare_tools=5, steps=2, calls="spare_0")
     assert "drop or defer `spare_1`, `spare_2`, `spare_3`, `spare_4`: " in savings()[0]["edit"]
+
+
+def test_half_a_surrogate_pair_can_be_unescaped(record):
+    record(steps=2, result=lambda step, question: json.dumps(["\ud83d", russian(step, question)]))
+    assert savings()[0]["kind"] == "escapes"
 
 
 def test_what_cannot_be_priced_or_read_is_named(record, tmp_path):
@@ -278,7 +290,7 @@ def test_a_run_is_priced_no_more_often_in_a_larger_folder(record, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("recorded", "other"), [(CLAUDE, "claude-haiku-4-5"), (CLAUDE, "claude-sonnet-5-5"), (GPT, "gpt-4.1-mini")]
+    ("recorded", "other"), [(CLAUDE, "claude-haiku-4-5"), (CLAUDE, "claude-opus-4-8"), (GPT, "gpt-4.1-mini")]
 )
 def test_as_model_is_what_that_model_bills(record, recorded, other):
     record("recorded", **CACHED, model=recorded)
@@ -325,6 +337,6 @@ def test_estimate_gives_the_running_total():
     assert figures["running_cost"][::4] == [0.011535, figures["cost"]]
 
 
-def test_the_corpus_gets_a_short_list(corpus):
-    plan = agentcost("advise", "--json", corpus / "crewAIInc__crewAI").json
-    assert [saving["kind"] for saving in plan["savings"]] == ["repeated_text", "breakpoints"]
+def test_real_prompts_that_are_padded_to_the_cache_floor_are_not_called_repeats(corpus):
+    plan = agentcost("advise", "--json", corpus / "Future-House__ldp").json
+    assert {saving["kind"] for saving in plan["savings"]} == {"breakpoints", "unused_tools"}

@@ -2,6 +2,8 @@
 
 import pytest
 
+from .project.agent import SCHEMA
+
 CLOCK = "step 2 changes the instructions (system prompt) at character"
 
 
@@ -37,6 +39,9 @@ def test_a_scope_counts_a_break_from_the_step_before_it(project):
                     client.messages.create(**talk.request() | knob("next", {}))
     """)
     project.record().passes()
+    tools = [{"name": name, "description": "Fetch a page.", "input_schema": SCHEMA} for name in ("scrape", "more")]
+    project.run(next={"tools": tools}).fails("step 1 changes the tools: it adds `more`")
+    project.run(next={"tool_choice": {"type": "any"}}).fails("step 1 changes the tool choice from auto to forced")
     project.run(next={"model": "claude-haiku-4-5"}).fails(
         "scope `next`: 1 cache break is over max_cache_breaks=0: step 1 changes the model from claude-sonnet-4-6 to"
     )

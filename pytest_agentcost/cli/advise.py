@@ -17,6 +17,7 @@ from . import config, recordings
 from .main import complain
 
 SCHEMA = 1
+_BASIS = "Each figure is for one run of every cassette, with a stable prefix warm and the edits above it made."
 _MOST_NAMED = 3  # places and cassettes for each saving, and models with no price
 
 
@@ -46,7 +47,7 @@ def _lines(plan: Plan) -> list[str]:
     for number, saving in enumerate(plan.savings, 1):
         lines += ["", f"{number}. {_worth(saving.saves, plan)}  {plain(saving.edit)}", *text.indented(_details(saving))]
     if plan.savings:
-        lines += ["", "Each figure is for one run of every cassette, with the edits above it made."]
+        lines += ["", _BASIS]
     if plan.unpriced:
         models = sorted({model for models in plan.unpriced.values() for model in models})
         named = ", ".join(models[:_MOST_NAMED]) + (", ..." if len(models) > _MOST_NAMED else "")

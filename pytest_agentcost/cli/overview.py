@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from ..core.formatting import dollars, plain, source_label
 from ..reports import text
@@ -12,19 +13,23 @@ _Costs = Iterable[tuple[str, float]]
 
 
 def overview(results: list[RunResult]) -> list[str]:
-    whole = sum(result.known_cost for result in results)
-    tables = {
-        "by cassette": ((result.id, result.known_cost) for result in results),
-        "by model": (cost for result in results for cost in _by_model(result)),
-        "by source": (cost for result in results for cost in _by_source(result)),
-    }
-    rows = [row for title, costs in tables.items() for row in _rows(title, costs, whole)] if whole else []
-    lines = text.aligned(rows, left=1) if rows else []
+    lines = _tables(results)
     if sent := sum(result.input_tokens for result in results):
         lines.append(f"{sum(result.cache_read_tokens for result in results) / sent:.0%} of input is read from cache")
     if unpriced := sum(result.cost is None for result in results):
         lines.append(f"calls with no known price are left out, in {unpriced:,} of the cassettes")
     return [*lines, "`agentcost advise` ranks the edits that would save most"]
+
+
+def _tables(results: list[RunResult]) -> list[str]:
+    whole = sum(result.known_cost for result in results)
+    tables: dict[str, _Costs] = {
+        "by cassette": ((result.id, result.known_cost) for result in results),
+        "by model": chain.from_iterable(map(_by_model, results)),
+        "by source": chain.from_iterable(map(_by_source, results)),
+    }
+    rows = [row for title, costs in tables.items() for row in _rows(title, costs, whole)] if whole else []
+    return text.aligned(rows, left=1) if rows else []
 
 
 def _by_model(result: RunResult) -> Iterator[tuple[str, float]]:

@@ -33,7 +33,7 @@ def edits(agent: Agent, recordings: list[Recording], steadying: Edit | None) -> 
     """With no breakpoint and a prefix that changes, neither edit pays alone, so they are offered together too."""
     if agent.cache == "automatic":
         return
-    is_cached = any(draft.recorded.marks for each in recordings for draft in each.drafts if draft.agent == agent)
+    is_cached = _has_breakpoints(recordings, agent)
     keeps_last = any(_reuses_messages(each, agent) for each in recordings)
     for placement in _PLACEMENTS:
         if keeps_last and not placement.on_last_message:
@@ -48,6 +48,10 @@ def edits(agent: Agent, recordings: list[Recording], steadying: Edit | None) -> 
 def _after(first: Edit, then: Edit) -> Edit:
     advice = f"{first.advice}; then {then.advice}"
     return replace(then, advice=advice, change=lambda drafts: then.change(first.change(drafts)))
+
+
+def _has_breakpoints(recordings: list[Recording], agent: Agent) -> bool:
+    return any(draft.recorded.marks for each in recordings for draft in each.drafts if draft.agent == agent)
 
 
 def _reuses_messages(recording: Recording, agent: Agent) -> bool:

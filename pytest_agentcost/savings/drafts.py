@@ -8,8 +8,10 @@ from typing import NamedTuple
 from ..core import jsontext, volatile
 from ..core.messages import Block, Prompt
 from ..measure.bill import Bill
+from ..measure.cache_breaks import tool_names
 from ..measure.run import Run
 from ..measure.sizing import SizedPrompt
+from .step_counters import steady_caching
 
 _OPENING_READ, _OPENING_KEPT = 200, 40  # characters of the instructions; a clock among them may be long
 
@@ -51,10 +53,10 @@ class Recording:
         ]
 
     def steady_cost(self, drafts: list[Draft]) -> float:
-        """What drift would compare, had these requests been sent. Only for a run that has a price."""
+        """The cost in the steady state, had these requests been sent. Only for a run that has a price."""
         run = self.run
         edited = Run(run.log, list(map(self._bill, run.bills, drafts)), run.sizer)
-        return edited.cost_with(edited.caching.steady(run.caching.likely_hit_rate)) or 0.0
+        return edited.cost_with(steady_caching(edited, run.caching.likely_hit_rate)) or 0.0
 
     def _bill(self, bill: Bill, draft: Draft) -> Bill:
         if draft.is_as_recorded:
@@ -88,7 +90,7 @@ def with_mark(block: Block, lifetime: int) -> Block:
 
 def _agent(sized: SizedPrompt) -> Agent:
     prefix = sized.blocks[: sized.prefix_length]
-    tools = sorted(block.name for block in prefix if block.kind in ("definition", "builtin"))
+    tools = tool_names(sized)
     instructions = next((block.text for block in prefix if block.source == "instructions" and block.text), "")
     return Agent(tuple(tools), "" if tools else _opening(instructions[:_OPENING_READ]), sized.profile.cache)
 

@@ -1,11 +1,9 @@
 """An edit that may save money, and the words for what it is made to."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..core.formatting import listed
 from .drafts import Agent, Change, Recording
-
-_MOST_NAMES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +15,6 @@ class Edit:
     recordings: list[Recording]  # all that it would reach, those that it makes dearer too
     removes_content: bool = False  # the model would know less, so it may answer otherwise
     choice: Agent | None = None  # of the edits that share this, only one can be made
-
-
-def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(f"`{name}`" for name in names[:_MOST_NAMES])
-    return f"{shown} and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else shown
 
 
 def agent_label(agent: Agent) -> str:

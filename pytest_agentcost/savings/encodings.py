@@ -11,7 +11,7 @@ _STRING_OR_SPACE = re.compile(r'("(?:[^"\\]++|\\.)*+")|\s+')
 # An escaped backslash is matched so that it starts no escape. Those of ASCII characters may be needed.
 _ESCAPES = re.compile(r"\\\\|((?:\\u(?!00[0-9])[0-9a-fA-F]{4})+)")
 _LONG_RUN = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}={0,2}")
-_BASE64_HAS = [re.compile(characters) for characters in ("[a-z]", "[A-Z]", "[0-9]")]
+_LEAST_ALPHABET = 40  # different characters in it; hex and gene sequences have fewer
 _NOTE = "[omitted]"
 
 
@@ -33,7 +33,7 @@ def _unescaped(text: str) -> str:
 
 
 def _without_base64(text: str) -> str:
-    return _LONG_RUN.sub(lambda run: _NOTE if all(kind.search(run[0]) for kind in _BASE64_HAS) else run[0], text)
+    return _LONG_RUN.sub(lambda run: _NOTE if len(set(run[0])) >= _LEAST_ALPHABET else run[0], text)
 
 
 ENCODINGS = [

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 
+from ..core.formatting import listed
 from ..core.messages import Block
 from .drafts import Agent, Draft, Recording, each_step, with_mark
-from .edits import Edit, agent_label, listed
+from .edits import Edit, agent_label
 
 _TELLING_STEPS = 5  # fewer replies say little of what a model never calls
 
@@ -17,14 +18,18 @@ def edits(agents: dict[Agent, list[Recording]], recordings: list[Recording]) -> 
     steps = Counter(draft.agent for each in recordings for draft in each.drafts)
     owners: dict[tuple[str, ...], list[Agent]] = defaultdict(list)
     for agent in agents:
-        owners[tuple(name for name in agent.tools if name in unused)].append(agent)
+        owners[tuple(filter(unused.__contains__, agent.tools))].append(agent)
     for names, group in owners.items():
         if names and (offered := sum(steps[agent] for agent in group)) >= _TELLING_STEPS:
-            advice = f"drop or defer {listed(names)}: sent in {offered:,} steps and never called"
-            place = agent_label(group[0]) if len(group) == 1 else f"the {len(group):,} agents that have them"
-            reached = list(dict.fromkeys(each for agent in group for each in agents[agent]))
-            change = each_step(group, partial(_without, set(names)))
-            yield Edit("unused_tools", advice, place, change, reached, removes_content=True)
+            reached = dict.fromkeys(each for agent in group for each in agents[agent])
+            yield _edit(names, group, offered, list(reached))
+
+
+def _edit(names: tuple[str, ...], agents: list[Agent], steps: int, recordings: list[Recording]) -> Edit:
+    advice = f"drop or defer {listed(names)}: sent in {steps:,} steps and never called"
+    place = agent_label(agents[0]) if len(agents) == 1 else f"the {len(agents):,} agents that have them"
+    change = each_step(agents, partial(_without, set(names)))
+    return Edit("unused_tools", advice, place, change, recordings, removes_content=True)
 
 
 def _sent(recordings: list[Recording], kind: str) -> set[str]:
