@@ -35,7 +35,7 @@ def test_the_switch_must_be_true_or_false(project):
 
 def test_a_test_with_no_request_is_not_told_to_record(project):
     project.budget("", "pass")
-    assert "--record-cassettes" not in project.run().fails("made no model call", "max_steps=0", "no_token_budget").text
+    assert "--record-" not in project.run().fails("made no model call", "max_steps=0", "no_token_budget").text
 
 
 def test_no_call_is_expected(project):
@@ -43,7 +43,7 @@ def test_no_call_is_expected(project):
     for flags in ([], ["--record-cassettes"], ["--agentcost-update"]):
         project.run(*flags).passes()
     assert project.files() == {}
-    assert "--record-cassettes" not in project.run(asks=True).fails("max_steps=0 expects none").text
+    assert "--record-" not in project.run(asks=True).fails("max_steps=0 expects none").text
     assert project.record(asks=True).fails().limits == ["max_steps"]
     assert not project.provider.requests
 
@@ -59,7 +59,9 @@ def test_the_command_for_an_extra_call_leads_to_green(project):
     project.provider.script = loop(1)
     project.budget("", "for question in knob('questions'): ask(question)")
     project.record(questions=["One"]).passes()
-    project.run(questions=["One", "Two"]).fails("pytest --record-cassettes --agentcost-update test_agent.py::test_it")
+    project.run(questions=["One", "Two"]).fails(
+        "pytest --record-changed-cassettes --agentcost-update test_agent.py::test_it"
+    )
     project.record("--agentcost-update", questions=["One", "Two"]).passes()
 
 

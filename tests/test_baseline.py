@@ -99,7 +99,7 @@ def test_more_steps_are_named(project):
         "7 steps, 2 more than the baseline's 5 (max_step_drift=0): new: step 2 (calls `search`), step 5 (calls `lint`)"
     )
     before = project.files()
-    project.live().fails(saying)
+    project.live().fails("more than chance explains", "2 steps more (new: step 2 (calls `search`), step 5")
     assert project.files() == before
     project.record().fails(saying)
     assert len(agentcost("show", "--json", project.cassette).json["runs"][0]["steps"]) == 7

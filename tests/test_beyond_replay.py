@@ -96,7 +96,7 @@ def test_a_tool_that_asks_for_something_else_needs_recording(tool, recorded, fre
     for call in (recorded, *free):
         assert tool.run(call=call).passes().run["stale"] == []
     for call, saying in dearer.items():
-        assert set(tool.run(call=call).fails(saying, "--record-cassettes").limits) == {"needs_recording"}
+        assert set(tool.run(call=call).fails(saying, "--record-changed-cassettes").limits) == {"needs_recording"}
 
 
 def test_a_request_whose_answer_is_only_a_receipt_may_say_anything(tool):

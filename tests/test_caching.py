@@ -23,14 +23,14 @@ def assert_close(offline, billed):
         (
             CACHED,
             {"clock": True},
-            "the cached prefix changes between steps 1 and 2, in the instructions (system prompt) at character",
+            "a clock was added to the instructions (system prompt), which loses the cache: the cached prefix changes",
         ),
         (CACHED | {"cache": "advancing"}, {"clock": True}, "the cached prefix changes"),
         (CACHED, {"cache": None}, "the cache breakpoint (cache_control) on the instructions was removed"),
         (
             CACHED | {"cache": "top"},
             {"cache": "prefix", "page_words": 150},
-            "the cache breakpoint (cache_control) on the conversation was removed",
+            "the cache breakpoint (cache_control) on the latest message was removed",
         ),
         (
             CACHED | {"system_words": 1200, "page_words": 60_000, "fat_page": "/4"},
@@ -68,8 +68,8 @@ def test_a_cache_regression_fails_with_its_cause(project, recorded, today, cause
     project.knobs = recorded
     project.record().passes()
     offline, live = project.run(**today).fails("cost grew"), project.live(**today).fails("cost grew")
-    assert cause in offline.causes[0]
-    assert cause in live.causes[0]
+    for result in (offline, live):
+        assert cause in "{what}: {detail}".format(**result.run["causes"][0])
     assert_close(offline.run, live.run)
 
 
@@ -107,7 +107,7 @@ def test_the_cache_is_not_blamed_for_a_fatter_tool(project, cache):
     project.knobs = CACHED | {"cache": cache}
     project.record().passes()
     offline = project.run(page_words=5000, fat_page="/4").fails()
-    assert offline.causes == ["result of `scrape`, first sent in step 5"]
+    assert offline.causes == ["result of `scrape`, first sent in step 5, grew"]
     assert offline.run["causes"][0]["cost"] == pytest.approx(
         offline.run["steady_cost"] - offline.run["baseline"]["steady_cost"], rel=0.02
     )
@@ -163,7 +163,9 @@ def test_a_breakpoint_in_a_one_step_test_is_judged_by_the_runs_that_follow(proje
     project.run().passes().says("well under the baseline")
     project.record("--agentcost-update").passes()
     project.run(cache=None).fails("in the steady state", "on the instructions was removed")
-    project.run(cache=None, extra={"cache_control": {"type": "ephemeral"}}).fails("moved to the conversation")
+    project.run(cache=None, extra={"cache_control": {"type": "ephemeral"}}).fails(
+        "moved from the instructions to the latest message"
+    )
 
 
 FAN_OUT = """

@@ -44,8 +44,9 @@ def test_a_fatter_tool_result_fails_and_no_change_passes(project, api, stream, c
 def test_regressions_fail_with_their_cause(project, api):
     project.knobs = {"api": api, "page_words": 200}
     project.record().passes()
-    assert project.run(system_words=600).fails().causes == ["instructions (system prompt)"]
-    assert project.run(extra_tools=10).fails().causes == ["tool definitions"]
+    assert project.run(system_words=600).fails().causes == ["instructions (system prompt) grew"]
+    (added,) = project.run(extra_tools=10).fails().causes
+    assert added.startswith("tool definitions added: `")
     project.run(cap=2).fails("2 steps, 1 fewer than the baseline's 3", "no longer made: step 3")
     dearer = "claude-opus-4-6" if api == "anthropic" else "gpt-4.1"
     swapped = project.run(model=dearer).fails("cost grew", "model changed from")
@@ -85,7 +86,9 @@ def test_an_extra_call_fails_at_once(project, monkeypatch, extra):
     project.budget("", f"research()\n{extra}")
     slept = []
     monkeypatch.setattr("time.sleep", slept.append)
-    assert project.run().fails("extra model call", "one more thing", "--record-cassettes").limits == ["unrecorded_call"]
+    assert project.run().fails("extra model call", "one more thing", "--record-changed-cassettes").limits == [
+        "unrecorded_call"
+    ]
     assert not slept
 
 
@@ -182,7 +185,7 @@ def test_a_dearer_service_tier_fails(project):
 
 def test_switching_to_streaming_asks_for_a_new_recording(project):
     project.record().passes()
-    project.run(stream=True).fails("is now streamed", "--record-cassettes")
+    project.run(stream=True).fails("is now streamed", "--record-changed-cassettes")
 
 
 def test_a_large_batch_of_reworded_openings_keeps_its_answers(project):

@@ -69,7 +69,7 @@ def test_the_first_line_stands_alone(project):
     before = project.record().passes().run["input_tokens"]
     result = project.run(page_words=3000).fails()
     assert re.search(
-        rf"\ninput ~[\d,]+ tokens is over max_input_tokens=10,000 \(baseline {before:,}; \$[\d.]+, was \$[\d.]+\)\n",
+        rf"\ninput ~[\d,]+ tokens is over max_input_tokens=10,000 \(baseline {before:,}; \$[\d.]+, was \$[\d.]+\): result of `\w+`.* grew\n",
         result.text,
     )
 
@@ -245,7 +245,7 @@ def test_a_missing_cassette_is_a_failure_with_the_command(project):
             assert "Paris" in answer
     """)
     project.run().fails(
-        "no cassette at cassettes/test_agent/", "pytest --record-cassettes 'test_agent.py::test_it[a b]'"
+        "no cassette at cassettes/test_agent/", "pytest --record-changed-cassettes 'test_agent.py::test_it[a b]'"
     )
     project.record().passes()
     project.run().passes()

@@ -115,9 +115,10 @@ class Attribution:
         return Cause(what, round(edit.tokens), edit.cost, detail, edit.what)
 
     def _breakpoint_edits(self) -> list[Cause]:
-        if self._has_accepted_the_cache:
-            return []
-        return cache_edits.breakpoint_edits(self._today.run, self._recorded.run, self._steps)
+        before, after = self._before.breakpoints, self._after.breakpoints
+        if before == self._as_recorded.breakpoints:
+            return cache_edits.breakpoint_edits(self._today.run, self._recorded.run, self._steps)
+        return cache_edits.named_edits(before, after)  # the baseline has accepted others than the recording's
 
     def _step_causes(self, carried: list[Edit]) -> list[Cause]:
         """With what their calls and results add to the other steps."""
@@ -199,7 +200,14 @@ class Attribution:
             return charged
         remedy = cause.remedy or cache_edits.remedy_for(cause.what) or remedy
         is_about_it = fault != cause.what and (remedy in cache_edits.REMEDIES.values() or not cause.remedy)
-        return charged._replace(detail=fault if fault and is_about_it else cause.detail, remedy=remedy)
+        charged = charged._replace(remedy=remedy, edit=cause.edit or cause.what)
+        if fault and is_about_it and "cache floor" in fault:  # a smaller prompt that costs more needs explaining
+            return charged._replace(what=f"{cause.what}, and {fault}")
+        is_a_loss = rest > abs(cause.cost or 0) and "cach" not in cause.what and not cause.what.startswith("model ")
+        return charged._replace(
+            what=f"{cause.what}, which loses the cache" if is_a_loss else cause.what,
+            detail=fault if fault and is_about_it else cause.detail,
+        )
 
 
 def _may_cost(cause: Cause) -> bool:

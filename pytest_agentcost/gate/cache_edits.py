@@ -2,7 +2,7 @@
 
 from ..core.messages import ONE_HOUR
 from ..measure.edits import CLEARED, TRIMMED
-from ..measure.findings import PREFIX_CHANGES, UNDER_FLOOR, UNREAD_WRITE, VOLATILE
+from ..measure.findings import LONG_LIFETIME, PREFIX_CHANGES, UNDER_FLOOR, UNREAD_WRITE, VOLATILE
 from ..measure.run import Run
 from ..measure.sizing import SizedPrompt
 from ..measure.step_pairs import StepPairs
@@ -38,6 +38,12 @@ def breakpoint_edits(today: Run, recorded: Run, steps: StepPairs) -> list[Cause]
     if {sized.policy for sized in now} != {sized.policy for sized in then}:  # the model's doing
         return []
     return [*_moves(_places(then), _places(now)), *_lifetimes(_lives_long(then), _lives_long(now))]
+
+
+def named_edits(then: list[str], now: list[str]) -> list[Cause]:
+    """As `breakpoint_edits`, from the places that two summaries name."""
+    places = ([place for place in named if place != LONG_LIFETIME] for named in (then, now))
+    return [*_moves(*places), *_lifetimes(LONG_LIFETIME in then, LONG_LIFETIME in now)]
 
 
 def new_fault(before: RunSummary, after: RunSummary) -> tuple[str, str]:
