@@ -224,7 +224,8 @@ def _headline(result: RunResult) -> str:
 
 def _largest_sources(result: RunResult, *, verbose: bool) -> list[str]:
     """Where to look when a ceiling is passed and no change explains it."""
-    if not any(violation.limit.startswith("max_") and not violation.scope for violation in result.violations):
+    broken = {violation.limit for violation in result.violations if not violation.scope} - {"max_cache_breaks"}
+    if not any(limit.startswith("max_") for limit in broken):
         return []
     return [f"largest: {line}" for line in _source_lines(result, None if verbose else _MOST_LARGEST)]
 

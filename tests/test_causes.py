@@ -1,0 +1,117 @@
+"""The first line names the edit, the causes add up, and the changed text is shown."""
+
+import pytest
+
+from .harness import agentcost
+from .standin import Answer, call
+
+CACHED = {"cache": "advancing", "system_words": 1500, "page_words": 300}
+FETCHING = """
+    import agent, base64, json
+
+    ROWS = [{"town": town, "note": "naïve café, 東京の天気", "tags": ["a", "b"]} for town in prose(30, 1).split()]
+
+    @pytest.mark.token_budget
+    def test_it(monkeypatch):
+        monkeypatch.setattr(agent, "scrape", lambda question, url: eval(knob("result")))
+        research()
+"""
+COMPACT = "url + json.dumps(ROWS, ensure_ascii=False)"
+
+
+def first_line(result):
+    return result.text.split("test_it ___")[1].splitlines()[1]
+
+
+def assert_adds_up(run):
+    change = run["input_tokens"] - run["baseline"]["input_tokens"]
+    assert sum(cause["tokens"] or 0 for cause in run["causes"]) == change
+
+
+def test_edits_to_the_agent_are_named(project):
+    answers = [*(call("scrape", url=f"/{page}") for page in range(3)), Answer("Done")]
+    project.provider.script = lambda ask: answers.pop(0)
+    project.knobs = {"keep_turns": 1, "extra_tools": 1, "page_words": 400}
+    project.record().passes()
+    for edit, saying in [
+        ({"extra_tools": 5}, "tool definitions added: `lookup_1`, `lookup_2`, `lookup_3`, `lookup_4`"),
+        ({"keep_turns": None}, "history is no longer trimmed"),
+        ({"model": "claude-opus-4-6"}, "model changed from claude-sonnet-4-6 to claude-opus-4-6"),
+        ({"model": "claude-haiku-4-5", "page_words": 900}, "result of `scrape`, first sent in step 2, grew"),
+    ]:
+        result = project.run(**edit).fails()
+        assert first_line(result).endswith(saying)
+        assert_adds_up(result.run)
+
+
+def test_waste_in_a_result_is_named(project):
+    project.write(FETCHING)
+    project.record(result=COMPACT).passes()
+    for result, saying in [
+        ("url + json.dumps(ROWS, ensure_ascii=False, indent=8)", "is now indented"),
+        ("url + json.dumps(ROWS)", r"now holds \u escapes"),
+        (f"{COMPACT} + base64.b64encode(prose(900, 2).encode()).decode()", "now holds base64"),
+        (f"({COMPACT}) * 2", "is repeated"),
+    ]:
+        assert first_line(project.run(result=result).fails()).endswith(saying)
+
+
+def test_a_cause_that_offsets_another_is_shown_last(project):
+    project.record().passes()
+    run = project.run(page_words=1200, system_words=100).fails().run
+    assert [(cause["what"].split()[0], cause["tokens"] > 0) for cause in run["causes"]] == [
+        ("result", True),
+        ("instructions", False),
+    ]
+    assert_adds_up(run)
+
+
+def test_an_accepted_edit_is_not_blamed_again(project):
+    project.record().passes()
+    project.run("--agentcost-update", system_words=2000).passes()
+    result = project.run(system_words=2000, page_words=1000).fails()
+    assert result.causes == ["result of `scrape`, first sent in step 2, grew"]
+    assert_adds_up(result.run)
+
+
+def test_the_first_line_explains_the_limit_that_broke(project):
+    project.budget("max_prefix_tokens=1200")
+    project.record().passes()
+    result = project.run(system_words=900, page_words=3000).fails()
+    assert first_line(result).endswith("instructions (system prompt) grew")
+    assert result.causes[0].startswith("result of `scrape`")
+
+
+def test_a_cache_fault_comes_with_its_remedy(project):
+    project.knobs = CACHED
+    project.record().passes()
+    project.run(clock=True).fails("a clock was added", "to fix: move it after the last cache breakpoint")
+    project.run(cache=None).fails("was removed", "to fix: put it back")
+
+
+def test_changed_text_is_shown_masked_and_whole_with_v(project):
+    secret = "sk-ant-api03-" + "Zq7xK2mP9vR4" * 6
+    project.write(FETCHING)
+    project.record(result="'one\\n' + url").passes()
+    longer = f"'one\\n' + url + '\\nkey {secret}' + ''.join(f'\\nrow {{n}} of the table' for n in range(60))"
+    brief, whole = (project.run(*flags, result=longer).fails("+row 0 of the table") for flags in ([], ["-v"]))
+    assert "row 59" not in brief.says("and 57 more lines (-v shows all)").text
+    assert "+row 59 of the table" in whole.text
+    assert "Zq7xK2mP9vR4" not in brief.text + whole.text + str(whole.runs)
+
+
+@pytest.mark.parametrize("sides", ["files", "revision", "reports"])
+def test_diff_shows_the_text(project, git, sides):
+    project.record("--agentcost-report=old.json").passes()
+    (project.path / "old.yaml").write_bytes(project.cassette.read_bytes())
+    git("add", ".")
+    git("commit", "-m", "Record")
+    adjective = "very " * 400 + "wordy"
+    project.run("--agentcost-report=new.json", adjective=adjective).fails()
+    project.record("--agentcost-update", adjective=adjective).passes()
+    names = {"files": ["old.yaml", project.cassette], "revision": ["HEAD"], "reports": ["old.json", "new.json"]}[sides]
+    assert "very wordy" not in agentcost("diff", *names).out
+    printed = agentcost("diff", "--text", *names).out
+    assert "instructions (system prompt) grew" in printed
+    assert "-You are a careful researcher" in printed
+    assert "very wordy researcher" in printed
