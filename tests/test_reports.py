@@ -1,33 +1,47 @@
 """Reports keep users' text as text, and stay usable at scale."""
 
 import json
-import os
-import shutil
-import subprocess
+import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
 
-from pytest_agentcost.reports import json_report, markdown, page
+from pytest_agentcost.gate.causes import Cause
+from pytest_agentcost.reports import markdown, page, summary
+from pytest_agentcost.reports.result import RunResult
+from pytest_agentcost.reports.status import INCOMPLETE, Problem
+from pytest_agentcost.reports.totals import Totals
 
 from .harness import agentcost
+from .results import grown
 from .standin import Answer, call
 
+OUR_TAGS = set("h2 h3 p strong table thead tbody tr th td code ul li details summary pre".split())
 HOSTILE = "</script></pre><img src=x onerror=alert(1)>|*b*_i_`c`[l](http://x.test)@someone\x1b[31m\u202e\n# h"
 
 
 class Page(HTMLParser):
     def __init__(self, source):
         super().__init__()
-        self.tags, self.text = [], ""
+        self.tags, self.text, self.prose, self.code = [], "", "", 0
         self.feed(source)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
+        self.code += tag in ("code", "pre")
+
+    def handle_endtag(self, tag):
+        self.code -= tag in ("code", "pre")
 
     def handle_data(self, data):
         self.text += data
+        self.prose += "" if self.code else data
+
+
+def rendered(source):
+    return Page(MarkdownIt().enable(["table", "strikethrough"]).render(source))
 
 
 @pytest.fixture
@@ -41,22 +55,6 @@ def hostile(project):
     project.record("--agentcost-report=before.json").passes()
     reports = [f"--agentcost-report=out.{suffix}" for suffix in ("md", "html", "json")]
     return project.run("-v", *reports, "--color=no", page_words=3000, clock=True).fails()
-
-
-def rendered_in_chromium(path, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        chromium,
-        *flags.split(),
-        *as_root,
-        f"--user-data-dir={tmp_path / 'profile'}",
-        "--dump-dom",
-        path.as_uri(),
-    ]
-    return Page(subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode())
 
 
 def test_terminal_text_holds_no_escapes(project, hostile):
@@ -75,51 +73,72 @@ def test_markdown_holds_no_markup_of_theirs(project, hostile):
         (project.path / "out.md").read_text(),
         agentcost("diff", "--markdown", "before.json", "out.json").out,
     ):
-        shown = Page(MarkdownIt().enable(["table", "strikethrough"]).render(source))
-        assert set(shown.tags) <= {
-            "h2",
-            "p",
-            "strong",
-            "table",
-            "thead",
-            "tbody",
-            "tr",
-            "th",
-            "td",
-            "code",
-            "ul",
-            "li",
-            "details",
-            "summary",
-            "pre",
-        }
+        shown = rendered(source)
+        assert set(shown.tags) <= OUR_TAGS
         assert shown.tags.count("td") == shown.tags.count("th") == 7
         assert "<img src=x onerror=alert(1)>|*b*_i_`c`[l](http://x.test)@someone" in shown.text
+        assert "@someone" not in shown.prose
 
 
-def test_the_page_holds_no_markup_of_theirs_and_loads_nothing(project, hostile, tmp_path):
-    source = (project.path / "out.html").read_text()
-    assert Page(source).tags.count("script") == 2
-    assert "default-src 'none'" in source
-    shown = rendered_in_chromium(project.path / "out.html", tmp_path)
-    assert "img" not in shown.tags
-    assert shown.tags.count("section") == 3
-    assert "Agent cost 1 of 1 test failed" in shown.text
+@pytest.mark.parametrize(
+    "words", [HOSTILE, "# h", "- a", "1. a", "---", "``` x", "    x", "a `b` @c #1 :tada: www.x.test"]
+)
+def test_every_text_of_a_finding_stays_text(words):
+    cause = Cause(words, 500, 0.01, words, remedy=words, lines=(f"-{words}", "+```", "```", "+</details>"))
+    results = [grown(f"t.py::test[{n}{words}]", cause) for n in range(2)] + [RunResult("own", "failed", error=words)]
+    shown = rendered(markdown.render(results, [Problem(INCOMPLETE, words)]))
+    assert set(shown.tags) <= OUR_TAGS
+    assert [shown.tags.count(tag) for tag in ("h2", "h3", "ul", "details")] == [1, 2, 3, 3]
+    assert not re.search("@|#|:tada:|www|://", shown.prose)
+    assert Page(page.render(results, [Problem(INCOMPLETE, words)])).tags == Page(page.render([])).tags
 
 
-def test_five_thousand_tests(project, tmp_path):
-    project.reports = True
-    project.record().passes()
-    run = project.run(page_words=3000).fails().run
-    runs = [json_report.from_data(run | {"id": f"tests/test_{n}.py::test_{'é' * 200}"}) for n in range(5000)]
-    text = markdown.render(runs)
+def test_a_cause_reads_as_prose_with_its_text_and_its_remedy():
+    cause = Cause("a clock in `now` -> the prompt", 500, 0.01, remedy="Move it last", lines=("-old", "+new"))
+    source = markdown.render([grown("t.py::test[\\u4e2d\\u6587-\\xe9-\\\\xe9-\\u202e]", cause)])
+    assert "| a clock in <code>now</code> → the prompt |" in source
+    assert "```diff\n-old\n+new\n```\n\nMove it last" in source
+    assert "t.py::test[中文-é-\\\\xe9-\\u202e]" in rendered(source).text
+    assert "pytest --agentcost-update 't.py::test[\\u4e2d" in source
+
+
+def test_markdown_fits_in_a_comment():
+    causes = (Cause(f"edit {n % 600}", 500, 0.01, lines=("+" + "é" * 900,) * (n % 50)) for n in range(1000))
+    text = markdown.render([grown(f"t.py::test_{n}{'é' * 200}", cause) for n, cause in enumerate(causes)])
     assert len(text.encode()) < 65_536
-    assert "5,000 of 5,000 tests failed" in text
-    assert text.count("<details>") == text.count("</details>") > 0
-    (tmp_path / "large.html").write_text(page.render(runs), encoding="utf-8")
-    shown = rendered_in_chromium(tmp_path / "large.html", tmp_path)
-    assert 100 < shown.tags.count("tr") < 110
-    assert "4,900 left" in shown.text
+    assert "1,000 of 1,000 tests failed" in text
+    assert text.count("<details>") == text.count("</details>") > 5
+
+
+def test_the_cases_of_one_test_share_its_month():
+    cases = [grown(f"t.py::test_a[{n}]", Cause("x", 500, 0.01), runs_per_month=1000) for n in range(30)]
+    assert summary.change_line(Totals.of(cases)).endswith("+$10.00 a month at 1,000 runs")
+    other = grown("t.py::test_b", Cause("x", 500, 0.02), runs_per_month=1000)
+    assert summary.change_line(Totals.of([*cases, other])).endswith("+$30.00 a month at 2,000 runs")
+
+
+def test_a_change_with_no_price_is_not_zero_dollars():
+    unpriced = replace(grown("a", Cause("x", 500, 0.01)), cost=None, steady_cost=None, cold_cost=None)
+    assert summary.change_line(Totals.of([unpriced])) == "+500 input tokens, cost unknown"
+    assert summary.change_line(Totals.of([unpriced, grown("b", Cause("x", 500, 0.01))])) == (
+        "+1,000 input tokens, +$0.0100 (+10.0%) without 1 unpriced"
+    )
+    assert "| +500 | no price | unknown |" in markdown.render([unpriced])
+
+
+def test_two_costs_are_each_labelled_and_alike_with_or_without_a_report(project):
+    project.knobs = {"cache": "prefix", "system_words": 2000}
+    project.write("@pytest.mark.token_budget\n@pytest.mark.parametrize('q', 'ab')\ndef test_it(q):\n    research(q)")
+    project.record().passes(2)
+    project.baseline.unlink()
+    plain, reported = (
+        project.run(*flags, page_words=3000, fat_for="b") for flags in ([], ["--agentcost-report=out.md"])
+    )
+    billed, compared = (sum(run[name] for run in reported.runs) for name in ("cost", "steady_cost"))
+    (line,) = {re.search("2 metered tests.*", result.text)[0] for result in (plain, reported)}
+    assert f"${billed:.4f} as billed" in line
+    assert f"-> ${compared:.4f} as compared" in line
+    assert "| Cost as compared |" in (project.path / "out.md").read_text()
 
 
 def test_the_json_report_has_the_documented_shape(project):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..core.errors import InputError
-from . import options, reporter
+from . import old_reports, options, reporter
 from .marker import MARKER, METERED, OPT_OUT, is_metered, may_be_watched, note_siblings
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
-    with options.keys_for_imports(early_config, early_config.known_args_namespace):
+    flags = early_config.known_args_namespace
+    with old_reports.withdrawn_on_error(early_config, flags), options.keys_for_imports(early_config, flags):
         return (yield)
 
 
@@ -40,7 +41,8 @@ def pytest_configure(config: pytest.Config) -> None:
         ),
     )
     config.addinivalue_line("markers", f"{OPT_OUT}: leave this test, class or module unmetered")
-    options.check(config)
+    with old_reports.withdrawn_on_error(config, config.option):
+        options.check(config)
     if not hasattr(config, "workerinput"):  # under xdist, workers measure and the controller writes
         config.pluginmanager.register(reporter.Reporter(config), reporter.NAME)
     if options.may_spend(config.option):

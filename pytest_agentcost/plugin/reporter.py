@@ -12,10 +12,12 @@ import pytest
 
 from ..core.errors import InputError
 from ..core.formatting import counted, dollars, plain
-from . import options
+from . import old_reports, options
+from .ending import Ending
 
 if TYPE_CHECKING:
     from ..reports.result import RunResult
+    from ..reports.status import Problem
 
 NAME = "agentcost-reporter"
 
@@ -29,6 +31,7 @@ class _Received:
     accepted: dict[str, Any] | None
     failure: str | None = None  # that pytest has not been told of
     needed_by: str | None = None  # for a fixture, a test
+    is_ours: bool = False  # whether a failure that pytest was told of is our verdict
 
 
 class Remarks(NamedTuple):
@@ -46,12 +49,16 @@ class Reporter:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._received: dict[str, _Received] = {}  # a rerun replaces the attempt before it
+        self._own_failures: dict[str, pytest.TestReport] = {}  # each test's first that is not our verdict
         self._errors: list[str] = []
+        self._gaps: list[str] = []  # why results may be missing
         self._lines: list[str] = []
         self._spending: Counter[str] = Counter()
         self._why_closed = ""
         self._results: list[RunResult] = []  # once the run has ended
         self._began = time.time()
+        self._ending = Ending()
+        config.pluginmanager.register(self._ending, "agentcost-ending")
 
     @staticmethod
     def send_remarks(config: pytest.Config, remarks: Remarks) -> None:
@@ -60,13 +67,22 @@ class Reporter:
         else:
             getattr(config, "workeroutput", {})[NAME] = tuple(remarks)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        old_reports.withdraw(self._config, self._config.option)
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         if remarks := getattr(node, "workeroutput", {}).get(NAME):
             self._take_remarks(Remarks(*remarks))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if attached := vars(report).get("agentcost"):
+        attached = vars(report).get("agentcost")
+        if report.when == "setup":  # of a rerun, perhaps
+            self._own_failures.pop(report.nodeid, None)
+        if report.failed and not (attached and attached.get("is_ours")):
+            self._own_failures.setdefault(report.nodeid, report)
+        if attached:
             self._received[report.nodeid] = _Received(_outcome_of(report), **attached)
         elif report.failed and (received := self._received.get(report.nodeid)) and received.outcome == "passed":
             received.outcome = "error"
@@ -81,6 +97,15 @@ class Reporter:
 
             late_failures.show(self._config, failures)
             late_failures.remember(self._config, self._tests_behind(failures))
+        self._fold_repeats()
+
+    def _fold_repeats(self) -> None:
+        if self._config.get_verbosity() <= 0 and any(result.has_failed for result in self._results):
+            from ..reports.findings import findings
+            from .folding import Folding
+
+            tests = {result.id for finding in findings(self._results) for result in finding.repeats()}
+            self._config.pluginmanager.register(Folding(tests), "agentcost-folding")
 
     def _tests_behind(self, failures: dict[str, str]) -> list[str]:
         from ..reports.suite import SUITE_ID
@@ -93,17 +118,19 @@ class Reporter:
 
     def _finish(self, session: pytest.Session) -> None:
         self._judge_together()
+        self._gaps = self._ending.gaps(session)
+        self._note_closed_purse()
         for write in (self._restore_fixtures, self._write_baseline, self._write_reports, self._mention_aside):
             try:
                 write()
             except InputError as error:
                 self._errors.append(str(error))
         self._say_what_was_paid()
-        if self._errors or self._late_failures():
+        if self._errors or self._why_closed or self._late_failures():
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._results or self._lines or self._errors:
+        if self._results or self._lines or self._errors or self._why_closed:
             from ..reports import summary
 
             terminalreporter.section("agentcost")
@@ -111,8 +138,20 @@ class Reporter:
             overview = summary.terminal(self._results, verbose=verbose) if self._results else []
             for line in (*overview, *map(plain, self._lines)):
                 terminalreporter.line(line)
-            for error in self._errors:
-                terminalreporter.line(plain(f"error: {error}"), red=True)
+            for problem in self._problems():
+                terminalreporter.line(plain(problem), red=True)
+
+    def _problems(self) -> list[Problem]:
+        from ..reports.status import ERROR, INCOMPLETE, Problem
+
+        return [*(Problem(INCOMPLETE, gap) for gap in self._gaps), *(Problem(ERROR, error) for error in self._errors)]
+
+    def _other_failures(self) -> list[Problem]:
+        """Lest a report's "passed" be taken for that of the whole run."""
+        from ..reports.status import NOTE, Problem
+
+        count = len(self._own_failures.keys() - self._received.keys())
+        return [Problem(NOTE, f"pytest failed {counted(count, 'other test')}, with no figures here")] if count else []
 
     def _take_remarks(self, remarks: Remarks) -> None:
         self._errors += remarks.errors
@@ -139,6 +178,7 @@ class Reporter:
             else RunResult(test, outcome=received.outcome)
             for test, received in sorted(self._received.items())
         ]
+        self._annotate(results)
         failed = {result.id for result in results if result.has_failed}
         self._results = suite.judged(results)
         for result in self._results:
@@ -146,15 +186,31 @@ class Reporter:
                 failure = text.failure(result, [suite.how_to_accept(results)], verbose=self._config.get_verbosity() > 0)
                 self._received[result.id] = _Received("failed", None, None, failure)
 
+    def _annotate(self, results: list[RunResult]) -> None:
+        """With what only pytest knows of them."""
+        from . import reported
+
+        reasons = reported.Reasons(self._config)
+        for result in results:
+            received = self._received[result.id]
+            result.selector = reported.selector(self._config, result.id, received.needed_by)
+            if report := self._own_failures.get(result.id):
+                result.error = reasons.of(reported.text_of(report))
+                result.outcome = result.outcome if result.has_failed else "failed"  # as when only a subtest did
+            elif received.failure and not result.violations:
+                result.error = reasons.of(received.failure)
+
     def _say_what_was_paid(self) -> None:
         if not options.may_spend(self._config.option) or not self._spending.keys():
             return
         paid = self._spending
         unknown = f", leaving out {paid['unpriced']:,} with no known price" if paid["unpriced"] else ""
         self._lines.append(f"paid {dollars(paid['cost'])} for {counted(paid['calls'], 'call')}{unknown}")
+
+    def _note_closed_purse(self) -> None:
         if self._why_closed:
-            left = f", so {counted(paid['not_run'], 'test')} did not run" if paid["not_run"] else ""
-            self._errors.append(self._why_closed + left)
+            not_run = self._spending["not_run"]
+            self._gaps.append(self._why_closed + f", so {counted(not_run, 'test')} did not run" * bool(not_run))
 
     def _restore_fixtures(self) -> None:
         if options.records(self._config.option):
@@ -184,7 +240,7 @@ class Reporter:
         for path in options.report_paths(self._config):
             from ..reports import output
 
-            output.save(path, output.render(path, self._results))
+            output.save(path, output.render(path, self._results, [*self._problems(), *self._other_failures()]))
             self._lines.append(f"report: {path}")
 
     def _mention_aside(self) -> None:

@@ -185,7 +185,7 @@ class Runner:
         door.close()
 
     def _attach(self, report: pytest.TestReport, item: pytest.Item, conclusion: Conclusion) -> None:
-        vars(report)["agentcost"] = self._attachment(conclusion)
+        vars(report)["agentcost"] = self._attachment(conclusion) | {"is_ours": bool(conclusion.failure)}
         if item.config.getoption("xmlpath", None):
             _set_junit_properties(item, conclusion.result)
 

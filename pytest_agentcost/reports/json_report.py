@@ -1,7 +1,7 @@
 """Results as JSON data, for the report file and for crossing xdist, and back."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
 from datetime import datetime
 from typing import Any
@@ -14,16 +14,22 @@ from ..gate.chance import Series
 from ..gate.summary import RunSummary
 from ..measure.advice import Advice, Shrink
 from .result import RunResult, StepResult
+from .status import Problem, status
+from .totals import Totals
 
 SCHEMA = 1
 _Reader = Callable[[Any], Any]
 _STEP_FIELDS = [item.name for item in fields(StepResult)]
 
 
-def render(results: list[RunResult]) -> str:
+def render(results: list[RunResult], problems: Sequence[Problem] | None = None) -> str:
+    """With no `problems`, not even an empty list, the results are of no pytest run and have no status."""
+    head: dict[str, Any] = {"schema": SCHEMA}
+    if problems is not None:
+        head |= {"status": status(Totals.of(results), problems), "problems": [each._asdict() for each in problems]}
     # A line for each run: easy to search and diff, and far quicker than indenting.
     lines = ",\n".join(json.dumps(to_data(result)) for result in results)
-    return f'{{"schema": {SCHEMA}, "runs": [\n{lines}\n]}}\n'
+    return f'{json.dumps(head).removesuffix("}")}, "runs": [\n{lines}\n]}}\n'
 
 
 def results_in(report: Any) -> list[RunResult]:
@@ -33,10 +39,15 @@ def results_in(report: Any) -> list[RunResult]:
     return [from_data(run) for run in report["runs"]]
 
 
+def problems_in(report: dict[str, Any]) -> list[Problem]:
+    return [Problem(str(each["kind"]), str(each["message"])) for each in report.get("problems", ())]
+
+
 def to_data(result: RunResult) -> dict[str, Any]:
     data: dict[str, Any] = vars(result) | {
         "steps": [{name: getattr(step, name) for name in _STEP_FIELDS} for step in result.steps],
         "violations": [_present(violation._asdict()) for violation in result.violations],
+        "not_compared": result.not_compared,
         "scopes": list(map(to_data, result.scopes)),
         "series": series_data(result.series),
         "causes": [cause._asdict() | {"lines": list(cause.lines)} for cause in result.causes],
@@ -163,6 +174,9 @@ _RUN_READERS: dict[str, _Reader] = _SHARED_READERS | {
     "kind": str,
     "cost_to_record": _optional(_number),
     "max_suite_drift": _optional(_number),
+    "is_new": bool,
+    "error": str,
+    "selector": _optional(str),
     "mode": str,
     "paid": _number,
     "series": series_from,

@@ -1,86 +1,144 @@
 """The report for a pull request comment or a job summary."""
 
-import html
-import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from ..core.formatting import counted, dollars, plain, tokens
-from . import summary, text
-from .result import RunResult, movers
+from ..core.formatting import counted, dollars, tokens
+from ..gate.causes import Cause
+from . import status, summary, text
+from .commands import Command
+from .findings import Finding, commands_for, findings, fixed_limit_advice
+from .markup import fenced, literal, preformatted, prose
+from .monthly import Traffic
+from .names import readable
+from .result import SUITE, RunResult, movers
+from .status import Problem
 from .totals import Totals
 
 MAX_BYTES = 60_000  # GitHub takes 65,536 characters in a comment
 # So that neither a large suite nor one long text takes all of that room.
+_MOST_PROBLEMS = 10
+_MOST_FINDINGS = 5
 _MOST_MOVERS = 20
-_MOST_DETAILED = 200
-_MOST_UNCHANGED = 50
+_MOST_CAUSES = 10
+_MOST_LISTED = 50
+_MOST_CHANGED_BYTES = 4_000
 _LONGEST_TEXT = 300
-_LONGEST_LINE = 600
-_LONGEST_ID_IN_TABLE = 150
-_LONGEST_ID_IN_LIST = 120
-# Whatever could start Markdown, HTML, a link or a formula.
-_SPECIAL = re.compile(r"[\\`*~\[\]<>&|@#]|\$(?!\d)|:(?=//)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])")
+_LONGEST_ID = 150
 
 
-def render(results: list[RunResult], *, verdict: str | None = None) -> str:
-    totals, moved = Totals.of(results), movers(results)
+def render(results: list[RunResult], problems: Sequence[Problem] = (), *, verdict: str | None = None) -> str:
+    """A `verdict` is given for results that are of no pytest run, and so have no commands."""
+    totals, found = Totals.of(results), findings(results)[:_MOST_FINDINGS]
+    repeats = {result.id for finding in found for result in finding.repeats()}
+    moved = [result for result in movers(results) if result.id not in repeats]
     overall = summary.totals_line(totals, estimate_mark="about ")  # two tildes would strike text out
-    failures_first = sorted(moved, key=lambda result: not result.has_failed)
-    moved_ids = {result.id for result in moved}
-    parts = [
-        f"## Agent cost: {verdict or summary.verdict(totals)}\n\n",
-        f"**Against the baseline: {summary.change_line(totals)}.** {overall}.\n",
-        *_table(moved, monthly=totals.monthly_change is not None),
-        "\n",
-        *(f"- {_literal(line, _LONGEST_LINE)}\n" for line in summary.remarks(results)),
-        *map(_details, failures_first[:_MOST_DETAILED]),
-        _unchanged([result for result in results if result.id not in moved_ids]),
+    change = summary.change_line(totals).replace("->", "→")
+    head = [
+        f"## Agent cost: {verdict or status.verdict(totals, problems)}",
+        *_problems(problems),
+        f"**Against the baseline: {change}.** {overall}.",
     ]
-    return _fitted(parts, cut=len(moved) > _MOST_DETAILED)
+    return _fitted(head, _body(results, found, moved))
 
 
-def _fitted(parts: list[str], *, cut: bool) -> str:
-    kept, size = [], 0
-    for part in parts:
-        if (size := size + len(part.encode())) > MAX_BYTES:
+def _body(results: list[RunResult], found: list[Finding], moved: list[RunResult]) -> Iterator[str]:
+    yield from map(_finding, found)
+    if found and moved:
+        yield "### Tests"
+    yield _table(moved, Traffic(results))
+    yield _bullets(map(prose, [*summary.not_compared(results), *summary.remarks(results)]))
+    shown = {finding.cause.lines for finding in found if finding.cause}
+    yield from (_details(result, results, shown) for result in moved)
+    yield from _quiet_tests(results)
+
+
+def _quiet_tests(results: list[RunResult]) -> Iterator[str]:
+    still = [result for result in results if not (result.has_moved or result.has_failed)]
+    yield _listed([result for result in still if not result.is_compared], "not compared")
+    yield _listed([result for result in still if result.is_compared], "with no change beyond noise")
+
+
+def _fitted(head: list[str], body: Iterable[str]) -> str:
+    kept, size = [*head], len("\n\n".join(head).encode())
+    for part in filter(None, body):
+        if (size := size + len(part.encode()) + 2) > MAX_BYTES:
+            kept.append("The rest is left out for size; the HTML and JSON reports have every test.")
             break
         kept.append(part)
-    if cut or len(kept) < len(parts):
-        kept.append("\nThe rest is left out for size; the HTML and JSON reports have every test.\n")
-    return "".join(kept)
+    return "\n\n".join(kept) + "\n"
 
 
-def _table(moved: list[RunResult], *, monthly: bool) -> list[str]:
-    if not moved:
-        return []
-    figures = ["Input tokens", "Change", "Cost", "Change"]
-    if monthly:
-        figures.append("A month")
-    header = f"\n| Test | Result | {' | '.join(figures)} | Why |\n|---|---|{'--:|' * len(figures)}---|\n"
-    parts = [header, *(_row(result, monthly=monthly) for result in moved[:_MOST_MOVERS])]
-    if len(moved) > _MOST_MOVERS:
-        parts.append(f"\nAnd {len(moved) - _MOST_MOVERS:,} smaller changes.\n")
-    return parts
-
-
-def _row(result: RunResult, *, monthly: bool) -> str:
-    cells = [
-        _literal(result.id, _LONGEST_ID_IN_TABLE),
-        f"**{result.outcome}**" if result.has_failed else _SPECIAL.sub("", plain(result.outcome)),
-        f"{'≈' if result.estimated else ''}{result.input_tokens:,}",
-        f"{result.token_change:+,}",
-        dollars(result.compared_cost),
-        dollars(result.cost_change, signed=True),
+def _problems(problems: Sequence[Problem]) -> list[str]:
+    lines = [
+        f"**{prose(kind.capitalize(), 20)}:** {prose(message, _LONGEST_TEXT)}"
+        for kind, message in sorted(problems, key=lambda problem: problem.kind == status.NOTE)[:_MOST_PROBLEMS]
     ]
-    if monthly:
-        cells.append("" if result.monthly_change is None else dollars(result.monthly_change, signed=True))
-    reason = _reason(result)
-    cells.append(_literal(reason, _LONGEST_TEXT) if reason else "")
-    return f"| {' | '.join(cells)} |\n"
+    more = len(problems) - len(lines)
+    return [_bullets([*lines, *[f"and {more:,} more"] * bool(more)])] if lines else []
+
+
+def _finding(finding: Finding) -> str:
+    cause = finding.cause
+    return _paragraphs(
+        f"### One change {finding.extent}",
+        prose(finding.title) + f": **{finding.worth}**" * bool(finding.worth),
+        _changed_text(cause.lines) if cause else "",
+        *map(prose, finding.advice),
+        *map(_command, finding.commands),
+        _listed(finding.tests, "with this change"),
+    )
+
+
+def _command(command: Command) -> str:
+    return f"{command.purpose}:\n\n{fenced('sh', [command.line], whole=True)}"
+
+
+def _changed_text(lines: Sequence[str]) -> str:
+    shown, size = [], 0
+    for line in lines:
+        if size > _MOST_CHANGED_BYTES:
+            break
+        shown.append(line)
+        size += len(line.encode()) + 1
+    more = len(lines) - len(shown)
+    rest = f"\n\nAnd {counted(more, 'more line')} in the HTML and JSON reports." * bool(more)
+    return fenced("diff", shown) + rest if shown else ""
+
+
+def _table(moved: list[RunResult], traffic: Traffic) -> str:
+    if not moved:
+        return ""
+    listed = moved[:_MOST_MOVERS]
+    has_two_costs = any(result.has_two_costs for result in listed)
+    figures = ["Input tokens", "Change", "Cost as compared" if has_two_costs else "Cost", "Change"]
+    monthly = any(traffic.change(result) is not None for result in listed)
+    figures += ["A month"] * monthly
+    lines = [f"| Test | Result | {' | '.join(figures)} | Why |", f"|---|---|{'--:|' * len(figures)}---|"]
+    for result in listed:
+        outcome = f"**{prose(result.outcome)}**" if result.has_failed else prose(result.outcome)
+        cells = [literal(readable(result.id), _LONGEST_ID), outcome, *_figures(result)]
+        cells += [traffic.in_words([(result, result.cost_change)]).replace(" a month", "")] * monthly
+        lines.append(f"| {' | '.join([*cells, prose(_reason(result), _LONGEST_TEXT)])} |")
+    more = len(moved) - len(listed)
+    return "\n".join(lines) + f"\n\nAnd {more:,} more." * bool(more)
+
+
+def _figures(result: RunResult) -> list[str]:
+    if result.kind == SUITE:
+        return [""] * 4
+    size = f"{'≈' if result.estimated else ''}{result.input_tokens:,}"
+    if not result.is_compared:
+        return [size, "not compared", "", ""]
+    is_known = result.has_prices and not result.needs_recording
+    money = dollars(result.cost_change, signed=True) if is_known else "unknown"
+    return [size, f"{result.token_change:+,}", dollars(result.compared_cost), money]
 
 
 def _reason(result: RunResult) -> str:
-    if result.causes:
-        return text.cause_text(result.causes[0])
+    if result.error:
+        return f"its own error: {result.error}"
+    if result.causes and result.is_compared and not result.needs_recording:
+        return result.causes[0].what
     if result.violations:
         return result.violations[0].message
     if result.moved_scopes:
@@ -88,51 +146,52 @@ def _reason(result: RunResult) -> str:
     return "its own error" if result.has_failed else ""
 
 
-def _details(result: RunResult) -> str:
-    lines = [
-        *(violation.message for violation in result.violations),
-        *text.step_table(result, whole=False),
-        *text.part_lines(result),
-        *text.cause_lines(result),
-        result.split,
-        *text.note_lines(result),
+def _details(result: RunResult, results: list[RunResult], shown: set[tuple[str, ...]]) -> str:
+    """The changed text that it shows is added to `shown`, since many tests may share it."""
+    parts = [
+        f"Its own error: {literal(result.error)}" if result.error else "",
+        _bullets(prose(violation.message) for violation in result.violations),
     ]
-    body = [_escaped(line, _LONGEST_LINE) for line in lines if line.strip()]
-    return _folded(_literal(result.id, _LONGEST_TEXT), body) if body else ""
+    causes = [*result.causes, *(cause for scope in result.moved_scopes for cause in scope.causes[:1])]
+    for cause in result.causes[:_MOST_CAUSES] or causes[:_MOST_CAUSES]:
+        parts += [_cause(cause), "" if cause.lines in shown else _changed_text(cause.lines), prose(cause.remedy)]
+        shown.add(cause.lines)
+    parts += [
+        preformatted([*text.step_table(result, whole=False), *_cost_lines(result), *text.part_lines(result)]),
+        _bullets(map(prose, filter(None, [result.split, *text.note_lines(result), *fixed_limit_advice([result])]))),
+        *map(_command, commands_for([result], results if result.kind == SUITE else None)),
+    ]
+    return _folded(literal(readable(result.id), _LONGEST_TEXT), _paragraphs(*parts))
 
 
-def _unchanged(results: list[RunResult]) -> str:
-    if not results:
-        return ""
+def _cause(cause: Cause) -> str:
+    return f"**Why:** {prose(text.cause_sentence(cause))}"
+
+
+def _cost_lines(result: RunResult) -> list[str]:
+    """Which cost the table of steps gives, where there are two."""
+    return [text.both_costs(result)] if result.has_two_costs else []
+
+
+def _listed(results: list[RunResult], title: str) -> str:
     lines = []
-    for result in sorted(results, key=lambda result: -(result.cost or 0))[:_MOST_UNCHANGED]:
+    for result in sorted(results, key=lambda result: -(result.cost or 0))[:_MOST_LISTED]:
         size = tokens(result.input_tokens, result.estimated)
-        lines.append(f"{dollars(result.cost):>9} {size:>11}  {_escaped(result.id, _LONGEST_ID_IN_LIST)}")
-        lines += [f"{'':25}{_escaped(line, _LONGEST_ID_IN_LIST)}" for line in text.part_lines(result)]
-    if len(results) > _MOST_UNCHANGED:
-        lines.append(f"and {len(results) - _MOST_UNCHANGED:,} more")
-    return _folded(f"{counted(len(results), 'test')} with no change, dearest first", lines)
+        lines.append(f"{dollars(result.cost):>9} {size:>11}  {readable(result.id)[:_LONGEST_ID]}")
+        lines += [f"{'':25}{line[:_LONGEST_ID]}" for line in text.part_lines(result)]
+    if len(results) > _MOST_LISTED:
+        lines.append(f"and {len(results) - _MOST_LISTED:,} more")
+    order = f"dearest first, {results[0].cost_label}" if results else ""
+    return _folded(f"{counted(len(results), 'test')} {title}, {order}", preformatted(lines))
 
 
-def _folded(title: str, lines: list[str]) -> str:
-    # No blank line inside, so that all of it is one HTML block in which Markdown means nothing.
-    body = "\n".join(lines)
-    return f"\n<details><summary>{title}</summary>\n<pre>{body}</pre>\n</details>\n"
+def _folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>" if body else ""
 
 
-def _shortened(value: str, longest: int) -> str:
-    value = plain(value)
-    return value if len(value) <= longest else f"{value[: longest // 2]}…{value[-longest // 2 :]}"
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
 
 
-def _escaped(value: str, longest: int) -> str:
-    return re.sub(r"[\[`]", _entity, html.escape(_shortened(value, longest), quote=False))
-
-
-def _literal(value: str, longest: int) -> str:
-    """In a code element, where GitHub makes no mentions or links either."""
-    return f"<code>{_SPECIAL.sub(_entity, _shortened(value, longest))}</code>"
-
-
-def _entity(found: re.Match[str]) -> str:
-    return f"&#{ord(found[0])};"
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 
 from ..core.errors import Violation
+from ..core.formatting import counted, dollars
 from ..gate import live
 from ..gate.causes import Cause
 from ..gate.chance import Series
 from ..gate.comparison import Comparison
-from ..gate.judge import CURED_BY_RECORDING, Verdict
+from ..gate.judge import CURED_BY_RECORDING, NEEDS_RECORDING, NO_MODEL_CALL, Verdict
 from ..gate.summary import RunSummary, StepSummary
 from ..measure import breakdown
 from ..measure.advice import Advice, advice_for
@@ -22,6 +23,8 @@ from ..measure.stale import stale
 _WELL_UNDER = 0.9  # of the baseline: a gain so large that a later regression could hide in it
 TEST, FIXTURE, SCOPE, UNCOUNTED_SCOPE, SUITE = "test", "fixture", "scope", "uncounted scope", "suite"
 REPLAY, RECORD, LIVE = "replay", "record", "live"
+_OUTCOMES_OF_A_DIFF = ("same", "changed", "new", "removed")
+_NOTHING_TO_COMPARE = {"cassette": "there is no usable cassette", NO_MODEL_CALL: "it made no model call"}
 _STEP_FIELDS = [item.name for item in fields(Step)]
 
 
@@ -70,6 +73,9 @@ class RunResult:
     scopes: list["RunResult"] = field(default_factory=list)  # each with its name as its id
     cost_to_record: float | None = None  # with --record-changed-cassettes, if that is advised
     max_suite_drift: float | None = None
+    is_new: bool = False  # it called the provider, with no baseline or recording to answer to
+    error: str = ""  # the first line of a failure that is not ours
+    selector: str | None = None  # the argument that makes pytest run it, if that is not its id; empty if none does
 
     # Only of a run that called the provider.
     mode: str = REPLAY
@@ -98,6 +104,48 @@ class RunResult:
     @property
     def moved_scopes(self) -> list["RunResult"]:
         return [scope for scope in self.scopes if scope.causes and scope.kind == SCOPE]
+
+    @property
+    def needs_recording(self) -> bool:
+        return any(violation.limit == NEEDS_RECORDING for violation in self.violations)
+
+    @property
+    def is_compared(self) -> bool:
+        return not self.not_compared
+
+    @property
+    def not_compared(self) -> str:
+        """Why its figures say nothing of a change; empty if they do."""
+        for violation in self.violations:
+            if violation.limit in _NOTHING_TO_COMPARE:
+                return _NOTHING_TO_COMPARE[violation.limit]
+            if violation.message.startswith(NO_LONGER_FITS):
+                return "the recording no longer fits"
+        if self.baseline:
+            return self._stopped_early(len(self.baseline.steps))
+        if self.is_new or self.outcome == "recorded":
+            return "there was no baseline"
+        return "nothing was measured" if self.outcome == "passed" else "it did not run to its end"
+
+    def _stopped_early(self, steps_before: int) -> str:
+        """What a failing run did not send is no saving."""
+        if self.violations and self.step_count < steps_before and min(self.token_change, self.cost_change) < 0:
+            return f"it stopped after {self.step_count} of {counted(steps_before, 'step')}"
+        return ""
+
+    @property
+    def has_prices(self) -> bool:
+        """On both sides of the comparison."""
+        return self.baseline_cost is not None and self.compared_cost is not None
+
+    @property
+    def has_two_costs(self) -> bool:
+        """Whether `cost` and `compared_cost` read differently, so that each needs its label."""
+        return self.is_compared and self.has_prices and dollars(self.cost) != dollars(self.compared_cost)
+
+    @property
+    def cost_label(self) -> str:
+        return "from a cold cache" if self.outcome in _OUTCOMES_OF_A_DIFF else "as billed"
 
     @property
     def compared_cost(self) -> float | None:
@@ -193,6 +241,8 @@ def _add_recording_figures(result: RunResult, verdict: Verdict) -> None:
         result.stale or any(found.limit in CURED_BY_RECORDING for found in result.violations)
     ):
         result.cost_to_record = cost_to_record(verdict.run)
+    if comparison.entry is None and verdict.run.log.forwarded and not comparison.has_moved:
+        result.is_new, result.baseline = True, None
     if verdict.whole and (code := comparison.code_effect):
         result.code_input_tokens, result.code_cost = code.input_tokens, code.cost
         result.split = live.split(comparison) if comparison.has_moved else ""
@@ -208,9 +258,16 @@ def _scope_result(name: str, verdict: Verdict, *, detailed: bool) -> RunResult:
 
 
 def movers(results: Iterable[RunResult]) -> list[RunResult]:
-    """Those that moved or failed, biggest change first."""
-    moved = (result for result in results if result.has_moved or result.has_failed)
-    return sorted(moved, key=lambda result: (-abs(result.cost_change), -abs(result.token_change), result.id))
+    """Those that moved or failed, worst first."""
+    return sorted((result for result in results if result.has_moved or result.has_failed), key=badness)
+
+
+def badness(result: RunResult) -> tuple[bool, float, float, str]:
+    """A sort key: failures by their growth, then the rest by the size of their change."""
+    cost, tokens = (result.cost_change, result.token_change) if result.is_compared else (0, 0)
+    if result.has_failed:
+        return False, -cost, -tokens, result.id
+    return True, -abs(cost), -abs(tokens), result.id
 
 
 def _measured(id: str, run: Run) -> RunResult:
@@ -242,12 +299,13 @@ def _add_compared_totals(result: RunResult, comparison: Comparison) -> None:
     if before := comparison.before:
         result.steady_cost = comparison.steady_cost
         result.baseline = RunSummary(
-            before.input_tokens, before.output_tokens, before.cost, [], {}, {}, steady_cost=before.steady_cost
+            before.input_tokens, before.output_tokens, before.cost, before.steps, {}, {}, steady_cost=before.steady_cost
         )
-    else:  # It is its own baseline, so its bill will do for both sides, and its requests stay unread.
-        result.steady_cost = result.cost
+    else:  # It is its own baseline. With no cache its bill is its steady cost, and its requests can stay unread.
+        has_cache = result.cache_read_tokens or result.cache_write_tokens
+        result.steady_cost = comparison.steady_cost if has_cache else result.cost
         result.baseline = RunSummary(
-            result.input_tokens, result.output_tokens, result.cost, [], {}, {}, steady_cost=result.cost
+            result.input_tokens, result.output_tokens, result.cost, [], {}, {}, steady_cost=result.steady_cost
         )
 
 
@@ -281,5 +339,5 @@ def _is_well_under(result: RunResult) -> bool:
 def _keep_only_growth(result: RunResult) -> None:
     """What a run that was cut short did not send is no saving."""
     result.causes = [cause for cause in result.causes if (cause.tokens or 0) > 0]
-    if not result.causes or result.token_change < 0:
+    if not result.causes or min(result.token_change, result.cost_change) < 0:
         result.baseline = None

@@ -1,41 +1,30 @@
 """Many runs in a few lines: the end of a pytest run, and the top of every other report."""
 
-import shlex
 from collections import defaultdict
 from datetime import UTC, datetime
 
 from ..core.formatting import change, counted, dollars, plain, scope_label, tokens
 from ..measure.bill import total
 from . import suite, text
+from .commands import command
+from .findings import Finding, findings
+from .monthly import Traffic
 from .result import FIXTURE, LIVE, SUITE, UNCOUNTED_SCOPE, RunResult, movers
+from .status import runs_in_words
 from .totals import Totals
 
 # Without -v, the summary should stay a few lines long in a suite of any size.
 _MOST_NAMED = 5
 _MOST_NOTES = 10
-_MOST_IN_A_COMMAND = 3  # more test ids would not fit on a line to copy
 _LEAST_SHOWN_COST = 5e-7  # less is written as $0.00
 
 
-def verdict(totals: Totals) -> str:
-    if totals.failed:
-        return f"{totals.failed:,} of {_runs(totals, 'test')} failed"
-    if totals.suite_failed:
-        return "the suite as a whole grew"
-    return "passed" if totals.passed else "no metered test ran"
-
-
 def totals_line(totals: Totals, noun: str = "metered test", *, estimate_mark: str = "~") -> str:
-    return f"{_runs(totals, noun)}, {_bill(totals, estimate_mark)}"
-
-
-def _runs(totals: Totals, noun: str) -> str:
-    tests = counted(totals.runs - totals.fixtures, noun)
-    return f"{tests} and {counted(totals.fixtures, 'fixture')}" if totals.fixtures else tests
+    return f"{runs_in_words(totals, noun)}, {_bill(totals, estimate_mark)}"
 
 
 def _bill(totals: Totals, estimate_mark: str = "~") -> str:
-    cost = dollars(totals.cost)
+    cost = f"{dollars(totals.cost)} {totals.cost_label}".rstrip()
     if totals.unpriced_models:
         cost = f"{cost} without the unpriced calls" if totals.cost else "cost unknown"
     mark = estimate_mark if totals.estimated else ""
@@ -45,28 +34,71 @@ def _bill(totals: Totals, estimate_mark: str = "~") -> str:
 
 
 def change_line(totals: Totals) -> str:
-    if not totals.token_change and abs(totals.cost_change) < _LEAST_SHOWN_COST:
-        return "no change"
-    line = f"{totals.token_change:+,} input tokens, {dollars(totals.cost_change, signed=True)}"
-    if totals.baseline_cost:
-        line += f" ({change(totals.baseline_cost, totals.baseline_cost + totals.cost_change)})"
-    if totals.monthly_change is not None:
-        line += f", {dollars(totals.monthly_change, signed=True)} a month"
+    if not totals.compared:
+        return "nothing was compared"
+    is_level = not totals.token_change and abs(totals.cost_change) < _LEAST_SHOWN_COST
+    line = _no_change(totals) if is_level else f"{totals.token_change:+,} input tokens, {_cost_change(totals)}"
+    if totals.needing_recording:
+        line += f"; the change in {counted(totals.needing_recording, 'test')} is unknown without a recording"
+    if left_out := totals.runs - totals.compared:
+        line += f"; {left_out:,} of {totals.runs:,} not compared"
     return line
 
 
+def _no_change(totals: Totals) -> str:
+    if totals.needing_recording or totals.unpriced:
+        return "the same input tokens"
+    return "no change" if totals.compared == totals.runs else f"no change in {totals.compared:,}"
+
+
+def _cost_change(totals: Totals) -> str:
+    if totals.unpriced == totals.compared:
+        return "cost unknown"
+    before, after = totals.baseline_cost, totals.baseline_cost + totals.cost_change
+    line = dollars(totals.cost_change, signed=True)
+    if before:
+        sides = f", {dollars(before)} -> {dollars(after)} as compared" if totals.cost_label else ""
+        line += f" ({change(before, after)}{sides})"
+    if totals.unpriced:
+        line += f" without {totals.unpriced:,} unpriced"
+    return f"{line}, {totals.monthly}" if totals.monthly else line
+
+
 def terminal(results: list[RunResult], *, verbose: bool) -> list[str]:
-    totals, moved = Totals.of(results), movers(results)
-    listed = moved if verbose else moved[:_MOST_NAMED]
-    body = _table([result for result in results if result.kind != SUITE]) if verbose and results else []
-    body += mover_lines(listed)
-    if len(listed) < len(moved):
-        body.append(f"and {len(moved) - len(listed):,} more (-v shows all)")
+    totals = Totals.of(results)
+    body = _table([result for result in results if result.kind != SUITE]) if verbose and totals.runs else []
     return [
         f"{totals_line(totals)}; against the baseline: {change_line(totals)}",
-        *text.indented(body),
-        *map(plain, remarks(results, whole=verbose)),
+        *text.indented([*body, *_changes(results, verbose=verbose)]),
+        *map(plain, [*not_compared(results, whole=verbose), *remarks(results, whole=verbose)]),
     ]
+
+
+def _changes(results: list[RunResult], *, verbose: bool) -> list[str]:
+    """Each finding, and then the tests that are in none."""
+    lines: list[str] = []
+    told: set[str] = set()
+    for finding in findings(results):
+        lines += _finding_lines(finding, verbose=verbose)
+        told.update(test.id for test in finding.tests)
+    moved = [result for result in movers(results) if verbose or result.id not in told]
+    listed = moved if verbose else moved[:_MOST_NAMED]
+    lines += mover_lines(listed, among=results)
+    if len(listed) < len(moved):
+        lines.append(f"and {len(moved) - len(listed):,} more (-v shows all)")
+    return lines
+
+
+def _finding_lines(finding: Finding, *, verbose: bool) -> list[str]:
+    first = finding.failed[0].id
+    folded = 0 if verbose else len(list(finding.repeats()))
+    lines = [
+        *[f"in all: {finding.worth}"] * bool(finding.worth),
+        f"see {first}" + f"; {folded:,} more like it (-v shows all)" * bool(folded),
+        *finding.advice,
+        *finding.commands,
+    ]
+    return [plain(f"one change {finding.extent}: {finding.title}"), *(f"    {plain(line)}" for line in lines)]
 
 
 def _table(results: list[RunResult]) -> list[str]:
@@ -75,7 +107,7 @@ def _table(results: list[RunResult]) -> list[str]:
             plain(result.id),
             counted(len(result.steps), "step"),
             tokens(result.input_tokens, result.estimated),
-            dollars(result.cost),
+            text.labelled_cost(result),
             "",
         ]
         for result in results
@@ -84,25 +116,39 @@ def _table(results: list[RunResult]) -> list[str]:
     return [line for row, result in lines for line in (row, *text.indented(text.part_lines(result)))]
 
 
-def mover_lines(results: list[RunResult], *, all_causes: bool = False) -> list[str]:
-    lines = []
+def mover_lines(
+    results: list[RunResult], *, all_causes: bool = False, among: list[RunResult] | None = None
+) -> list[str]:
+    """`among` are all the results, whose cases share their traffic."""
+    lines, traffic = [], Traffic(among or results)
     for result in results:
-        lines.append(f"{plain(result.outcome)}  {plain(result.id)}  {_movement(result)}")
+        lines.append(f"{plain(result.outcome)}  {plain(result.id)}  {_movement(result, traffic)}")
         causes = result.causes if all_causes else result.causes[:1]
+        lines += [f"    its own error: {plain(result.error)}"] * bool(result.error)
         lines += [f"    why: {text.cause_text(cause)}" for cause in causes]
         lines += [f"    {text.scope_line(scope)}" for scope in result.moved_scopes]
     return lines
 
 
-def _movement(result: RunResult) -> str:
+def _movement(result: RunResult, traffic: Traffic) -> str:
     if result.kind == SUITE:
         return plain(result.violations[0].message)
-    if result.baseline is None:
-        return "not compared, as it did not run to its end"
-    line = f"{result.token_change:+,} tokens, {dollars(result.cost_change, signed=True)}"
-    if monthly := result.monthly_change:
-        line += f", {dollars(monthly, signed=True)} a month"
-    return line
+    if why := result.not_compared:
+        return f"not compared, as {why}"
+    if result.needs_recording and not result.has_moved:
+        return "unknown without a recording"
+    monthly = traffic.in_words([(result, result.cost_change)]) if result.cost_change else ""
+    return ", ".join(filter(None, [text.movement(result), monthly]))
+
+
+def not_compared(results: list[RunResult], *, whole: bool = False) -> list[str]:
+    """A line for each reason. Not yet made plain."""
+    by_reason = defaultdict(list)
+    for result in results:
+        if result.kind != SUITE and (why := result.not_compared):
+            by_reason[why].append(result.id)
+    commonest = sorted(by_reason.items(), key=lambda item: -len(item[1]))[: None if whole else _MOST_NAMED]
+    return [f"not compared, as {why}: {_named(tests, whole)}" for why, tests in commonest]
 
 
 def remarks(results: list[RunResult], *, whole: bool = False) -> list[str]:
@@ -116,6 +162,7 @@ def remarks(results: list[RunResult], *, whole: bool = False) -> list[str]:
         _oldest_recording(results),
         _unpriced_models(results, whole),
         _counters(results),
+        _two_costs(results),
         *_notes(results, whole),
     ]
     return [line for line in lines if line]
@@ -137,14 +184,16 @@ def _uncounted_scopes(results: list[RunResult]) -> list[str]:
 
 
 def _gains(results: list[RunResult], whole: bool) -> str | None:
-    passed = (result for result in results if result.outcome == "passed" and result.mode != LIVE)
-    tests = [result.id for result in passed if result.under_baseline]
+    tests = list(filter(_is_a_gain, results))
     if not tests:
         return None
-    are_all_tests = not any(result.kind == FIXTURE for result in results if result.under_baseline)
-    selection = tests if len(tests) <= _MOST_IN_A_COMMAND and are_all_tests else []
-    command = shlex.join(["pytest", "--agentcost-update", *selection])
-    return f"well under the baseline: {_named(tests, whole)}. Lock the gain in: {command}"
+    others = [result for result in movers(results) if not _is_a_gain(result)]
+    how = command("Lock the gain in", ["--agentcost-update"], tests, others)
+    return f"well under the baseline: {_named([test.id for test in tests], whole)}. {how}"
+
+
+def _is_a_gain(result: RunResult) -> bool:
+    return result.under_baseline and result.outcome == "passed" and result.mode != LIVE
 
 
 def _stale_recordings(results: list[RunResult], whole: bool) -> str | None:
@@ -176,6 +225,12 @@ def _unpriced_models(results: list[RunResult], whole: bool) -> str | None:
 def _counters(results: list[RunResult]) -> str | None:
     counters = sorted({name for result in results if result.counter for name in result.counter.split(", ")})
     return f"~ estimated, counted with {', '.join(counters)}" if counters else None
+
+
+def _two_costs(results: list[RunResult]) -> str | None:
+    if not any(result.has_two_costs and result.has_moved for result in results):
+        return None
+    return "changes are in the cost as compared: at the baseline's rates, with the cache alike on both sides"
 
 
 def _notes(results: list[RunResult], whole: bool) -> list[str]:

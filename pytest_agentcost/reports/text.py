@@ -65,11 +65,15 @@ def part_lines(result: RunResult) -> list[str]:
 def scope_line(scope: RunResult) -> str:
     name = scope_label(plain(scope.id)) + (", not counted" if scope.kind == UNCOUNTED_SCOPE else "")
     figures = f"{counted(scope.step_count, 'step')}, {tokens(scope.input_tokens, scope.estimated)} input tokens"
-    line = f"{name}: {figures}, {dollars(scope.cost)}"
-    if scope.causes:
-        moved = f"{scope.token_change:+,} tokens, {dollars(scope.cost_change, signed=True)}"
-        return f"{line} ({moved}: {plain(scope.causes[0].what)})"
-    return line if scope.baseline or scope.kind == UNCOUNTED_SCOPE else f"{line} (not compared)"
+    line = f"{name}: {figures}, {labelled_cost(scope)}"
+    if scope.causes and scope.is_compared:
+        return f"{line} ({movement(scope)}: {plain(scope.causes[0].what)})"
+    return line if scope.is_compared or scope.kind == UNCOUNTED_SCOPE else f"{line} (not compared)"
+
+
+def movement(result: RunResult) -> str:
+    money = dollars(result.cost_change, signed=True) if result.has_prices else "cost unknown"
+    return f"{result.token_change:+,} tokens, {money}"
 
 
 def _step_row(number: int, step: StepResult, share: float, *, with_model: bool) -> list[str]:
@@ -107,6 +111,13 @@ def cause_lines(result: RunResult, *, whole: bool = False) -> list[str]:
     return lines
 
 
+def cause_sentence(cause: Cause) -> str:
+    """For prose, where figures need not line up. Not yet made plain."""
+    worth = [cause.tokens and f"{cause.tokens:+,} tokens", cause.cost and dollars(cause.cost, signed=True)]
+    sentence = cause.what + f" ({cause.detail})" * bool(cause.detail)
+    return f"{sentence}: {', '.join(map(str, filter(None, worth)))}" if any(worth) else sentence
+
+
 def _source_lines(result: RunResult, most: int | None) -> list[str]:
     costs, lines = result.cost_by_source or {}, []
     for source, count in list(result.tokens_by_source.items())[:most]:
@@ -141,10 +152,19 @@ def _shrink_line(shrink: Shrink) -> str:
     )
 
 
+def labelled_cost(result: RunResult) -> str:
+    return dollars(result.cost) + f" {result.cost_label}" * result.has_two_costs
+
+
+def both_costs(result: RunResult) -> str:
+    compared = f"{dollars(result.compared_cost)} as compared with the baseline's {dollars(result.baseline_cost)}"
+    return f"{labelled_cost(result)}; {compared}"
+
+
 def totals_line(result: RunResult) -> str:
     return (
         f"{counted(len(result.steps), 'step')}, {tokens(result.input_tokens, result.estimated)} input tokens, "
-        f"{result.output_tokens:,} output, {dollars(result.cost)}; "
+        f"{result.output_tokens:,} output, {labelled_cost(result)}; "
         f"last step {result.last_step_share:.0%} of input, resend ratio {result.resend_ratio:.1f}"
     )
 
