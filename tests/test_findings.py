@@ -20,8 +20,11 @@ def sections(result):
     return re.findall(r"^_+ (test_\w+).* _+$", result.text, re.MULTILINE)
 
 
-@pytest.mark.parametrize("arguments", [(), ("-n2",)], ids=["serial", "xdist"])
-def test_one_edit_is_one_finding_and_pytest_still_counts_every_failure(project, monkeypatch, arguments):
+def test_one_edit_is_one_finding_and_pytest_still_counts_every_failure(project, monkeypatch):
+    check_one_finding(project, monkeypatch)
+
+
+def check_one_finding(project, monkeypatch, *arguments):
     project.write(SHARED + OWN)
     project.record().passes(5)
     monkeypatch.setenv("CI", "true")  # where the short summary has whole messages
@@ -38,7 +41,8 @@ def test_one_edit_is_one_finding_and_pytest_still_counts_every_failure(project, 
 
 
 def test_the_command_accepts_the_finding_alone_from_where_pytest_was_started(project, monkeypatch):
-    project.write(SHARED + OWN, "deep/test_agent")
+    project.write(SHARED + OWN, "deep/test_deep")
+    (project.path / "test_agent.py").unlink()
     project.record().passes(5)
     monkeypatch.chdir(project.path / "deep")
     result = project.run("-v", system_words=900, broken=True).ended(failed=5)
@@ -51,7 +55,7 @@ def test_the_command_accepts_the_finding_alone_from_where_pytest_was_started(pro
 def test_one_change_beyond_replay_is_one_finding_and_no_claim_of_no_change(project):
     project.write(SHARED)
     project.record().passes(4)
-    result = project.run(more={"thinking": {"type": "enabled", "budget_tokens": 1024}}).ended(failed=4)
+    result = project.run(extra={"thinking": {"type": "adaptive"}}).ended(failed=4)
     result.says(
         "one change fails 4 tests", "the change in 4 tests is unknown", "--record-changed-cassettes test_agent.py\n"
     )

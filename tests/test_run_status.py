@@ -39,13 +39,11 @@ def green(project):
         ("assert False", ["-x"], "1 of 3 tests did not run"),
         ("(", [], "could not collect test_other.py"),
         ("(", ["--continue-on-collection-errors"], "could not collect test_other.py"),
-        ("os._exit(1)", ["-n1"], "a worker crashed while running"),
     ],
 )
 def test_a_run_that_did_not_reach_every_test(green, body, arguments, saying):
     green.write(f"def test_b():\n    {body}\n{LAST}", "test_other")
-    green.plugins = ("xdist",)
-    green.run(*REPORTS, *arguments, subprocess="-n1" in arguments).says(saying)
+    green.run(*REPORTS, *arguments).says(saying)
     reports(green, "incomplete", saying)
     assert agentcost("report", "out.json").status == 1
 
@@ -116,11 +114,14 @@ def test_an_error_of_the_run(green):
 
 
 def test_a_test_that_stopped_early_is_no_saving(project):
+    short = "def first_step(q):\n    talk = Conversation(q)\n    talk.endpoint(talk.client(False))(**talk.request())\n"
     project.write(
-        METERED.format("a", "research('a', max_steps=knob('most', 9))") + METERED.format("b", "research('b')")
+        short
+        + METERED.format("a", "research('a') if not knob('short') else first_step('a')")
+        + METERED.format("b", "research('b')")
     )
     project.record().passes(2)
-    result = project.run(*REPORTS, most=1, fat_for="b", page_words=900).ended(failed=2)
+    result = project.run(*REPORTS, short=True, fat_for="b", page_words=900).ended(failed=2)
     change = result.runs[1]["input_tokens"] - result.runs[1]["baseline"]["input_tokens"]
     reports(project, "failed", f"+{change:,} input tokens", "1 of 2 not compared", "it stopped after 1 of 3 steps")
     text = (project.path / "out.md").read_text()

@@ -1,6 +1,5 @@
 """Failures that one edit explains, as one finding."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 

@@ -24,9 +24,13 @@ def properties(result: RunResult) -> dict[str, object]:
         figures["embedding_tokens"] = result.embedding_tokens
     for scope in result.scopes:
         figures |= {f"scope.{scope.id}.input_tokens": scope.input_tokens, f"scope.{scope.id}.cost": scope.cost}
-    if result.baseline:
+    if result.baseline and result.is_compared:
+        is_known = result.has_prices and not result.needs_recording
+        figures["cost_change"] = round(result.cost_change, 9) if is_known else None
         figures["baseline_input_tokens"] = result.baseline.input_tokens
         figures["baseline_cost"] = result.baseline.cost
+    else:
+        figures["not_compared"] = result.not_compared
     return {PREFIX + name: "unknown" if value is None else value for name, value in figures.items()}
 
 

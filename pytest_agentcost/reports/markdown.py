@@ -46,7 +46,9 @@ def _body(results: list[RunResult], found: list[Finding], moved: list[RunResult]
     if found and moved:
         yield "### Tests"
     yield _table(moved, Traffic(results))
-    yield _bullets(map(prose, [*summary.not_compared(results), *summary.remarks(results)]))
+    yield _bullets(map(prose, summary.remarks(results)))
+    if gain := summary.gain(results):
+        yield _command(gain)
     shown = {finding.cause.lines for finding in found if finding.cause}
     yield from (_details(result, results, shown) for result in moved)
     yield from _quiet_tests(results)
@@ -90,7 +92,7 @@ def _finding(finding: Finding) -> str:
 
 
 def _command(command: Command) -> str:
-    return f"{command.purpose}:\n\n{fenced('sh', [command.line], whole=True)}"
+    return f"{prose(command.purpose)}:\n\n{fenced('sh', [command.line], whole=True)}"
 
 
 def _changed_text(lines: Sequence[str]) -> str:

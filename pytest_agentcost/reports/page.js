@@ -23,14 +23,14 @@ const columns = [
   },
   { title: "Steps", key: (run) => run.steps?.length ?? 0, show: (run) => count(run.steps?.length ?? 0), width: "wide" },
   { title: "Input", key: (run) => run.input ?? 0, show: (run) => (run.estimated ? "~" : "") + count(run.input), width: "wide" },
-  changeColumn("Δ input", (run) => run.tokenChange, count, { width: "medium" }),
+  changeColumn("Δ\u00a0input", (run) => run.tokenChange, count, { width: "wide" }),
   {
     title: report.twoCosts ? "Cost as compared" : "Cost", key: (run) => costOf(run) ?? -1, width: "medium",
     show: (run) => dollars(costOf(run)) + (report.twoCosts && run.notCompared && run.cost ? " billed" : ""),
   },
-  changeColumn("Δ cost", (run) => run.costChange, dollars),
+  changeColumn("Δ\u00a0cost", (run) => run.costChange, dollars),
   runs.some((run) => run.monthly !== undefined) && {
-    ...changeColumn("Δ a month", (run) => run.monthly, dollars, { width: "wide" }),
+    ...changeColumn("Δ\u00a0a month", (run) => run.monthly, dollars, { width: "wide" }),
     show: (run) => (run.monthly === undefined ? "" : signed(cents(run.monthly), dollars)),
   },
   { title: "Recorded", key: (run) => run.recorded ?? "", show: (run) => run.recorded, width: "widest" },
@@ -118,7 +118,7 @@ byId("problems").append(...report.problems.map(([kind, message]) =>
   make("li", { error: "bad", note: "quiet" }[kind] ?? "unknown", make("b", "", `${kind}: `), message)));
 byId("change").append(...prose(`Against the baseline: ${report.change}`));
 byId("totals").textContent = report.totals;
-byId("remarks").append(...report.remarks.map((line) => make("li", "", prose(line))));
+byId("remarks").append(...report.remarks.map((line) => make("li", "", prose(line))), ...commands(report.gain).map((line) => make("li", "", line)));
 byId("tests").hidden = !runs.length;
 for (const id of ["filter", "failures"]) byId(id).addEventListener("input", draw);
 byId("all").addEventListener("click", () => choose(null));

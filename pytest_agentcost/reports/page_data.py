@@ -31,7 +31,8 @@ def page_data(results: list[RunResult], problems: Sequence[Problem]) -> dict[str
         "totals": summary.totals_line(totals),
         "change": summary.change_line(totals),
         "twoCosts": bool(totals.cost_label),
-        "remarks": [plain(line) for line in (*summary.not_compared(results), *summary.remarks(results))],
+        "remarks": list(map(plain, summary.remarks(results))),
+        "gain": page.commands(filter(None, [summary.gain(results)])),
         "findings": list(map(page.finding, findings(results))),
         "runs": list(map(page.run, page.worst_first)),
         "sources": page.sources(),
@@ -66,7 +67,7 @@ class _Page:
             "worth": finding.worth,
             "lines": self._changed_text(cause.lines) if cause else None,
             "advice": self._stored(finding.advice),
-            "commands": self._commands(finding.commands),
+            "commands": self.commands(finding.commands),
             "tests": [self._places[test.id] for test in finding.tests],
         }
 
@@ -93,7 +94,7 @@ class _Page:
             "violations": self._stored(violation.message for violation in result.violations),
             "causes": list(map(self._cause, causes)),
             "advice": self._stored(fixed_limit_advice([result])),
-            "commands": self._commands(commands_for([result], others)),
+            "commands": self.commands(commands_for([result], others)),
             "parts": self._stored([*text.part_lines(result), result.split]),
             "notes": self._stored([*text.advice_lines(result), *text.note_lines(result), *stale]),
         }
@@ -147,7 +148,7 @@ class _Page:
             self._changed[lines] = self._store("\n".join(shown))
         return self._changed.get(lines)
 
-    def _commands(self, commands: list[Command]) -> list[list[int]]:
+    def commands(self, commands: Iterable[Command]) -> list[list[int]]:
         return [self._stored(command) for command in commands]
 
     def _stored(self, lines: Iterable[str]) -> list[int]:
@@ -178,4 +179,5 @@ def _step(step: StepResult, sources: list[str]) -> list[object]:
         by_source,
         plain(step.scope or ""),
         step.conversation,
+        int(step.estimated),
     ]

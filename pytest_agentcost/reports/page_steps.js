@@ -1,6 +1,6 @@
 // One test's steps as a table, in which every bar is on the same axis.
-const readStep = ([input, resent, read, write, cost, bySource, scope, conversation]) =>
-  ({ input, resent, read, write, cost, bySource, scope, conversation });
+const readStep = ([input, resent, read, write, cost, bySource, scope, conversation, estimated]) =>
+  ({ input, resent, read, write, cost, bySource, scope, conversation, estimated });
 
 function lanesOf(run, steps) {
   const sources = (run.sources ?? []).map(([place]) => report.sources[place]);
@@ -37,7 +37,7 @@ function stepRow(number, step, before, run, drawn) {
     "tr", isFirstGrown ? "grown" : "",
     make("td", "", String(number), isFirstGrown && make("span", "bad", " ▲")),
     make("td", "plot", drawn),
-    make("td", "", step ? count(step.input) : "gone"),
+    make("td", "", step ? (step.estimated ? "~" : "") + count(step.input) : "gone"),
     compared,
     make("td", "", step && dollars(step.cost)),
   );

@@ -226,13 +226,19 @@ def result_of(
         result.causes = list(comparison.causes)
         result.under_baseline = verdict.whole and not accepting and _is_well_under(result)
     _add_recording_figures(result, verdict)
+    result.scopes = [_scope_result(name, scope, detailed=detailed) for name, scope in verdict.scopes.items()]
+    _drop_false_comparisons(result, verdict)
+    return result
+
+
+def _drop_false_comparisons(result: RunResult, verdict: Verdict) -> None:
+    if verdict.comparison.entry is None and verdict.run.log.forwarded and not result.causes:
+        result.is_new, result.baseline = verdict.whole, None  # it would be compared with itself
     if not verdict.whole:
         _keep_only_growth(result)
-    result.scopes = [_scope_result(name, scope, detailed=detailed) for name, scope in verdict.scopes.items()]
     if any(violation.message.startswith(NO_LONGER_FITS) for violation in result.violations):
         for part in (result, *result.scopes):
             part.causes, part.baseline = [], None  # its figures are those of no real run
-    return result
 
 
 def _add_recording_figures(result: RunResult, verdict: Verdict) -> None:
@@ -241,8 +247,6 @@ def _add_recording_figures(result: RunResult, verdict: Verdict) -> None:
         result.stale or any(found.limit in CURED_BY_RECORDING for found in result.violations)
     ):
         result.cost_to_record = cost_to_record(verdict.run)
-    if comparison.entry is None and verdict.run.log.forwarded and not comparison.has_moved:
-        result.is_new, result.baseline = True, None
     if verdict.whole and (code := comparison.code_effect):
         result.code_input_tokens, result.code_cost = code.input_tokens, code.cost
         result.split = live.split(comparison) if comparison.has_moved else ""

@@ -1,14 +1,16 @@
 """Many runs in a few lines: the end of a pytest run, and the top of every other report."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from ..core.formatting import change, counted, dollars, plain, scope_label, tokens
 from ..measure.bill import total
 from . import suite, text
-from .commands import command
+from .commands import Command, command
 from .findings import Finding, findings
 from .monthly import Traffic
+from .names import readable
 from .result import FIXTURE, LIVE, SUITE, UNCOUNTED_SCOPE, RunResult, movers
 from .status import runs_in_words
 from .totals import Totals
@@ -70,7 +72,7 @@ def terminal(results: list[RunResult], *, verbose: bool) -> list[str]:
     return [
         f"{totals_line(totals)}; against the baseline: {change_line(totals)}",
         *text.indented([*body, *_changes(results, verbose=verbose)]),
-        *map(plain, [*not_compared(results, whole=verbose), *remarks(results, whole=verbose)]),
+        *map(plain, filter(None, [gain(results, whole=verbose), *_remarks(results, verbose)])),
     ]
 
 
@@ -141,8 +143,7 @@ def _movement(result: RunResult, traffic: Traffic) -> str:
     return ", ".join(filter(None, [text.movement(result), monthly]))
 
 
-def not_compared(results: list[RunResult], *, whole: bool = False) -> list[str]:
-    """A line for each reason. Not yet made plain."""
+def _not_compared(results: list[RunResult], whole: bool) -> list[str]:
     by_reason = defaultdict(list)
     for result in results:
         if result.kind != SUITE and (why := result.not_compared):
@@ -151,13 +152,17 @@ def not_compared(results: list[RunResult], *, whole: bool = False) -> list[str]:
     return [f"not compared, as {why}: {_named(tests, whole)}" for why, tests in commonest]
 
 
-def remarks(results: list[RunResult], *, whole: bool = False) -> list[str]:
-    """What a reader should know beside the figures. Not yet made plain."""
+def remarks(results: list[RunResult]) -> list[str]:
+    """What a reader should know beside the figures, for a report. Not yet made plain."""
+    return _remarks([replace(result, id=readable(result.id)) for result in results], whole=False)
+
+
+def _remarks(results: list[RunResult], whole: bool) -> list[str]:
     lines = [
+        *_not_compared(results, whole),
         *_fixtures(results, whole),
         *_uncounted_scopes(results),
         suite.chance_remark(results),
-        _gains(results, whole),
         _stale_recordings(results, whole),
         _oldest_recording(results),
         _unpriced_models(results, whole),
@@ -183,13 +188,13 @@ def _uncounted_scopes(results: list[RunResult]) -> list[str]:
     ]
 
 
-def _gains(results: list[RunResult], whole: bool) -> str | None:
+def gain(results: list[RunResult], *, whole: bool = False) -> Command | None:
     tests = list(filter(_is_a_gain, results))
     if not tests:
         return None
     others = [result for result in movers(results) if not _is_a_gain(result)]
-    how = command("Lock the gain in", ["--agentcost-update"], tests, others)
-    return f"well under the baseline: {_named([test.id for test in tests], whole)}. {how}"
+    purpose = f"well under the baseline: {_named([readable(test.id) for test in tests], whole)}. Lock the gain in"
+    return command(purpose, ["--agentcost-update"], tests, others)
 
 
 def _is_a_gain(result: RunResult) -> bool:

@@ -37,7 +37,7 @@ def step_table(result: RunResult, *, whole: bool = True) -> list[str]:
     if not steps:
         return []
     several_models = len({step.model for step in steps}) > 1
-    rows = [["step", "input", "share", "cache w / r", "output", "cost", ""]]
+    rows = [["step", "input", "share", "cache w / r", "output", "billed" if result.has_two_costs else "cost", ""]]
     for number, step in enumerate(steps, 1):
         share = step.input_tokens / (result.input_tokens or 1)
         rows.append(_step_row(number, step, share, with_model=several_models))

@@ -28,7 +28,7 @@ def test_own():
     research()
     assert not knob("broken"), "wrong answer"
 """
-REFUNDS = [f"test_agent.py::test_answers_a_customer_who_asks_for_a_refund[{word}]" for word in ("возврат", "退款")]
+REFUNDS = [f"test_agent.py::test_answers_a_customer_who_asks_for_a_refund[{word}]" for word in ("退款", "возврат")]
 
 
 @pytest.fixture(scope="module")
@@ -87,11 +87,11 @@ def test_filters_and_links(browser, results, url_of):
     (link,) = browser.each(".detail a", "e.href")
     browser.open(link)
     assert browser.each(".linked button") == [REFUNDS[1]]
-    assert browser.each(".linked + tr .command") == [f"pytest --agentcost-update '{results[1].id}'"]
+    assert browser.each(".linked + tr .command") == [f"pytest --agentcost-update '{results[0].id}'"]
 
 
 def test_the_figures_of_steps_and_sources(browser, results, url_of):
-    result = results[0]
+    result = results[1]  # the first to be recorded, from a cold cache
     browser.open(url_of([result]))
     steps = list(zip(result.steps, result.baseline.steps, strict=True))
     assert browser.each(".steps tbody td:nth-child(4)") == [f"{was.input_tokens:,}" for _, was in steps]
