@@ -88,7 +88,7 @@ def test_every_text_of_a_finding_stays_text(words):
     results = [grown(f"t.py::test[{n}{words}]", cause) for n in range(2)] + [RunResult("own", "failed", error=words)]
     shown = rendered(markdown.render(results, [Problem(INCOMPLETE, words)]))
     assert set(shown.tags) <= OUR_TAGS
-    assert [shown.tags.count(tag) for tag in ("h2", "h3", "ul", "details")] == [1, 2, 3, 3]
+    assert [shown.tags.count(tag) for tag in ("h2", "h3", "ul", "details")] == [1, 2, 2, 3]
     assert not re.search("@|#|:tada:|www|://", shown.prose)
     assert Page(page.render(results, [Problem(INCOMPLETE, words)])).tags == Page(page.render([])).tags
 

@@ -125,7 +125,7 @@ def test_a_test_that_stopped_early_is_no_saving(project):
     change = result.runs[1]["input_tokens"] - result.runs[1]["baseline"]["input_tokens"]
     reports(project, "failed", f"+{change:,} input tokens", "1 of 2 not compared", "it stopped after 1 of 3 steps")
     text = (project.path / "out.md").read_text()
-    assert text.index("test_b") < text.index("test_a")
+    assert text.index("::test_b") < text.index("::test_a")
 
 
 def test_a_tests_own_failure_gives_its_reason_without_a_secret(green, monkeypatch):

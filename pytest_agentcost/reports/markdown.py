@@ -139,7 +139,9 @@ def _figures(result: RunResult) -> list[str]:
 def _reason(result: RunResult) -> str:
     if result.error:
         return f"its own error: {result.error}"
-    if result.causes and result.is_compared and not result.needs_recording:
+    if result.violations and not result.is_compared:
+        return f"{result.not_compared}: {result.violations[0].message}"
+    if result.causes and not result.needs_recording:
         return result.causes[0].what
     if result.violations:
         return result.violations[0].message

@@ -147,9 +147,13 @@ def _not_compared(results: list[RunResult], whole: bool) -> list[str]:
     by_reason = defaultdict(list)
     for result in results:
         if result.kind != SUITE and (why := result.not_compared):
-            by_reason[why].append(result.id)
+            by_reason[why].append(result)
     commonest = sorted(by_reason.items(), key=lambda item: -len(item[1]))[: None if whole else _MOST_NAMED]
-    return [f"not compared, as {why}: {_named(tests, whole)}" for why, tests in commonest]
+    return [
+        f"not compared, as {why}: {_named([test.id for test in tests], whole)}"
+        for why, tests in commonest
+        if len(tests) > 1 or not tests[0].has_failed  # a lone failure has a line of its own
+    ]
 
 
 def remarks(results: list[RunResult]) -> list[str]:

@@ -37,7 +37,7 @@ def step_table(result: RunResult, *, whole: bool = True) -> list[str]:
     if not steps:
         return []
     several_models = len({step.model for step in steps}) > 1
-    rows = [["step", "input", "share", "cache w / r", "output", "billed" if result.has_two_costs else "cost", ""]]
+    rows = [["step", "input", "share", "cache w / r", "output", _cost_heading(result), ""]]
     for number, step in enumerate(steps, 1):
         share = step.input_tokens / (result.input_tokens or 1)
         rows.append(_step_row(number, step, share, with_model=several_models))
@@ -47,6 +47,10 @@ def step_table(result: RunResult, *, whole: bool = True) -> list[str]:
     if not whole and len(steps) > _MOST_ROWS:
         lines[_MOST_ROWS // 2 : -_MOST_ROWS // 2] = [f"... {len(steps) + 1 - _MOST_ROWS:,} more steps (-v shows all)"]
     return lines
+
+
+def _cost_heading(result: RunResult) -> str:
+    return "billed" if result.has_two_costs else "cost"
 
 
 def _add_column(rows: list[list[str]], title: str, cells: list[str], *, if_any: bool = False) -> None:

@@ -79,7 +79,8 @@ def test_filters_and_links(browser, results, url_of):
         1,
     ]
     assert "not compared" in browser.each(".test")[0]
-    browser.each("#all, #failures", "e.click()")
+    browser.each("#all", "e.click()")
+    browser.each("#failures", "e.click()")
     assert len(names(browser)) == 3
     browser.each(".finding button", "e.click()")
     assert names(browser) == REFUNDS

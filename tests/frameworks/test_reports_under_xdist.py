@@ -13,7 +13,7 @@ def test_one_edit_is_one_finding(project, monkeypatch):
 @pytest.mark.parametrize(
     ("body", "arguments", "saying"),
     [
-        ("os._exit(1)", [], "a worker crashed while running test_other.py::test_b"),
+        ("os._exit(1)", [], "a worker crashed while running"),
         ("(", [], "could not collect test_other.py"),
         ("raise KeyboardInterrupt", [], "did not run"),
         ("assert False", ["-x"], "did not run"),
