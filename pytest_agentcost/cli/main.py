@@ -59,6 +59,11 @@ def _parser() -> argparse.ArgumentParser:
 
     show = command("show", "the steps, totals and cost of recorded runs, in any cassette layout")
     show.add_argument("paths", nargs="+", metavar="CASSETTE_OR_FOLDER")
+    show.add_argument("--as-model", metavar="NAME", help="with this model's tokenizer, cache floor and prices")
+
+    advise = command("advise", "the edits that would save most across recorded runs, in dollars")
+    advise.add_argument("paths", nargs="+", metavar="CASSETTE_OR_FOLDER")
+    advise.add_argument("--json", action="store_true", help="print JSON")
 
     estimate = command("estimate", "the cost of a loop that re-sends its history, before it is built")
     estimate.add_argument("--prefix", type=_number(int, 0), help="input tokens of the first step")
@@ -82,6 +87,7 @@ def _parser() -> argparse.ArgumentParser:
         "before", nargs="?", default="HEAD", help="a file, a folder of cassettes or a git revision (default: HEAD)"
     )
     diff.add_argument("after", nargs="?", help="the same (default: the baseline as it is now)")
+    diff.add_argument("--text", action="store_true", help="show the lines that changed in the requests")
     diff.add_argument("--format", choices=("text", "markdown"), default="text")
     diff.add_argument(
         "--markdown", dest="format", action="store_const", const="markdown", help="short for --format=markdown"
@@ -104,4 +110,12 @@ def _parser() -> argparse.ArgumentParser:
     prune.add_argument(
         "pytest_arguments", nargs="*", metavar="PYTEST_ARGUMENT", help="for collecting the tests; put options after --"
     )
+
+    log = command("log", "cost by commit, from the baseline's git history, and the commits that raised it")
+    log.add_argument("test", nargs="?", metavar="TEST", help="a test, class, file or folder (default: all)")
+    log.add_argument("--json", action="store_true", help="print JSON")
+
+    mv = command("mv", "move the cassettes and baseline entries of a renamed test, class, file or folder")
+    mv.add_argument("old", metavar="OLD", help="its node id or path before")
+    mv.add_argument("new", metavar="NEW", help="and now")
     return parser

@@ -58,7 +58,7 @@ class WatchedTest:
     def conclude(self, *, body_passed: bool) -> Conclusion | None:
         """None for a test that is left alone."""
         try:
-            entry = self._project.entry(naming.baseline_key(self._item))
+            entry = self._project.entries.by_name(naming.baseline_key(self._item)).entry
         except InputError as error:
             return Conclusion(RunResult(self._item.nodeid, violations=[Violation("input", str(error))]), str(error))
         try:
@@ -117,6 +117,7 @@ class WatchedTest:
             recorded_at=next(filter(None, (call.exchange.date for call in run.calls)), None),
             runs_per_month=self._marked.runs_per_month,
             accepting=updating,
+            redact=self._project.settings.redact,
         )
         limit = None if updating else self._project.settings.max_suite_drift
         return replace(result, cost_to_record=None, series=[], max_suite_drift=limit)  # its own recorder records it

@@ -14,7 +14,7 @@ from ..intercept import door
 from ..session.fixture_session import leaves_state
 from ..session.mode import Mode
 from ..session.unowned import PaidCallWatch
-from . import internals, naming, next_steps, placeholders, replaced_fixtures, subjects
+from . import fixture_children, internals, naming, next_steps, orphans, placeholders, replaced_fixtures, subjects
 from .budget import marked_on
 from .marker import is_metered
 from .metered import Conclusion, Metered
@@ -54,13 +54,17 @@ class WiderFixtures:
     ) -> Iterator[None]:
         """`in_test` if a metered test that is running has asked for it."""
         instance = _Instance(fixture, request, item, subjects.fixture_key(fixture, request, item))
-        if not is_metered(item) and not self._is_shared_with_metered_tests(instance):
-            yield
+        is_watched = is_metered(item) or self._is_shared_with_metered_tests(instance)
+        users, may_spend = self._metered_users(instance) or [item] * is_watched, self._project.may_spend
+        its_children = fixture_children.prepared(fixture.argname, users, is_watched=is_watched, may_spend=may_spend)
+        if not is_watched:
+            with its_children:
+                yield
             return
         teardown, self._unused[fixture] = ExitStack(), instance
         request.addfinalizer(teardown.close)  # finalizers run in reverse
         try:
-            with self._metering(instance, in_test=in_test):
+            with self._metering(instance, in_test=in_test), its_children:
                 yield
         finally:
             ending = replace(instance, key=instance.key._replace(is_teardown=True))
@@ -99,7 +103,10 @@ class WiderFixtures:
         with self._turn(instance) as subject:
             if subject.mode is Mode.REPLAY and not subject.found.exists:
                 # A cassette of release 0.1.0 may hold the calls of a fixture that its test asked for itself.
-                with ExitStack() if in_test else self._refusing_paid_calls(instance):
+                with (
+                    orphans.advising(instance.item, instance.key, self._project),
+                    ExitStack() if in_test else self._refusing_paid_calls(instance),
+                ):
                     yield
                 return
             if subject.mode is Mode.REPLAY and _leaves_state(subject):
@@ -166,9 +173,9 @@ class WiderFixtures:
         def on_paid_call(call: str) -> None:
             self._only_for_replay[instance.fixture] = instance.request
             command = next_steps.command(instance.item, project, next_steps.RECORD_FLAG)
-            refused.append(
-                f"{instance.what} calls a model ({call}), and has no recording of that. Record it: {command}"
-            )
+            problem = f"{instance.what} calls a model ({call}), and has no recording of that. Record it: {command}"
+            moving = orphans.for_fixture(instance.item, instance.key, project)
+            refused.append(f"{problem}. {moving}" if moving else problem)
             stop(refused[0])
 
         watch = PaidCallWatch(project.settings, on_paid_call)

@@ -1,9 +1,11 @@
 """A judged run as plain figures, which is all that any rendering sees."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 
+from ..cassette.secrets import masking
 from ..core.errors import Violation
 from ..core.formatting import counted, dollars
 from ..gate import live
@@ -210,6 +212,7 @@ def result_of(
     recorded_at: datetime | None = None,
     runs_per_month: float | None = None,
     accepting: bool = False,
+    redact: Iterable[re.Pattern[str]] = (),
 ) -> RunResult:
     """Without `detailed`, only what the terminal summary shows, for which an unchanged run need not be read."""
     comparison = verdict.comparison
@@ -223,10 +226,10 @@ def result_of(
     else:
         _add_compared_totals(result, comparison)
     if comparison.has_moved:
-        result.causes = list(comparison.causes)
+        result.causes = comparison.causes_with_lines(masking(redact)) if detailed else list(comparison.causes)
         result.under_baseline = verdict.whole and not accepting and _is_well_under(result)
     _add_recording_figures(result, verdict)
-    result.scopes = [_scope_result(name, scope, detailed=detailed) for name, scope in verdict.scopes.items()]
+    result.scopes = [_scope_result(name, scope, redact, detailed=detailed) for name, scope in verdict.scopes.items()]
     _drop_false_comparisons(result, verdict)
     return result
 
@@ -252,8 +255,8 @@ def _add_recording_figures(result: RunResult, verdict: Verdict) -> None:
         result.split = live.split(comparison) if comparison.has_moved else ""
 
 
-def _scope_result(name: str, verdict: Verdict, *, detailed: bool) -> RunResult:
-    result = result_of(name, verdict, detailed=detailed)
+def _scope_result(name: str, verdict: Verdict, redact: Iterable[re.Pattern[str]], *, detailed: bool) -> RunResult:
+    result = result_of(name, verdict, detailed=detailed, redact=redact)
     result.kind = SCOPE if verdict.run.is_counted else UNCOUNTED_SCOPE
     result.outcome = "failed" if verdict.violations else "passed"
     if not verdict.is_compared:

@@ -85,7 +85,7 @@ def _changes(results: list[RunResult], *, verbose: bool) -> list[str]:
         told.update(test.id for test in finding.tests)
     moved = [result for result in movers(results) if verbose or result.id not in told]
     listed = moved if verbose else moved[:_MOST_NAMED]
-    lines += mover_lines(listed, among=results)
+    lines += mover_lines(listed, Traffic(results))
     if len(listed) < len(moved):
         lines.append(f"and {len(moved) - len(listed):,} more (-v shows all)")
     return lines
@@ -118,11 +118,8 @@ def _table(results: list[RunResult]) -> list[str]:
     return [line for row, result in lines for line in (row, *text.indented(text.part_lines(result)))]
 
 
-def mover_lines(
-    results: list[RunResult], *, all_causes: bool = False, among: list[RunResult] | None = None
-) -> list[str]:
-    """`among` are all the results, whose cases share their traffic."""
-    lines, traffic = [], Traffic(among or results)
+def mover_lines(results: list[RunResult], traffic: Traffic, *, all_causes: bool = False) -> list[str]:
+    lines = []
     for result in results:
         lines.append(f"{plain(result.outcome)}  {plain(result.id)}  {_movement(result, traffic)}")
         causes = result.causes if all_causes else result.causes[:1]
