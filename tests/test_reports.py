@@ -117,6 +117,14 @@ def test_the_cases_of_one_test_share_its_month():
     assert summary.change_line(Totals.of([*cases, other])).endswith("+$30.00 a month at 2,000 runs")
 
 
+@pytest.mark.parametrize(
+    ("outcome", "heading"), [("passed", "1 of 1 test"), ("failed", "1 of 1 test and 1 of 1 fixture")]
+)
+def test_the_heading_counts_fixtures_apart(outcome, heading):
+    results = [grown("a", Cause("x", 500, 0.01)), RunResult("b", outcome, kind="fixture")]
+    assert markdown.render(results).startswith(f"## Agent cost: {heading} failed\n")
+
+
 def test_a_change_with_no_price_is_not_zero_dollars():
     unpriced = replace(grown("a", Cause("x", 500, 0.01)), cost=None, steady_cost=None, cold_cost=None)
     assert summary.change_line(Totals.of([unpriced])) == "+500 input tokens, cost unknown"

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ..cassette.secrets import Secrets
+from ..cassette.secrets import masking
 from . import options
 
 _LONGEST_REASON = 300
@@ -33,11 +33,10 @@ class Reasons:
     """A report may be posted where the log is not, so they are masked as a cassette is."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._secrets = Secrets(options.settings(config).redact)
-        self._secrets.learn_environment()
+        self._masked = masking(options.settings(config).redact)
 
     def of(self, failure: str) -> str:
         lines = failure.strip().splitlines() or ["no message"]
         marked = (line.removeprefix("E").strip() for line in lines if line.startswith("E  "))  # in a traceback
-        reason = self._secrets.masked(next(marked, lines[0]))
+        reason = self._masked(next(marked, lines[0]))
         return reason if len(reason) <= _LONGEST_REASON else f"{reason[:_LONGEST_REASON]}…"

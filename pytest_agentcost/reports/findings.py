@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..core.formatting import counted, dollars
-from ..gate.causes import Cause
+from ..gate.causes import Cause, cause_of
 from ..gate.judge import NEEDS_RECORDING
 from ..gate.limits import LIMITS
 from ..measure.bill import total
@@ -13,8 +13,6 @@ from .commands import Command, accepting_flags, command
 from .monthly import Traffic
 from .result import LIVE, SUITE, RunResult, movers
 
-# No change in what is sent explains these.
-_ABOUT_THE_REPLIES = {"must_finish", "max_output_tokens", "max_tool_calls", "max_steps"}
 _NOTABLE_SHARE = 0.25  # of a test's first cause: a second one as large is an edit of its own
 
 
@@ -125,16 +123,12 @@ def _title(result: RunResult) -> str:
     if result.needs_recording:
         return next(found.message for found in result.violations if found.limit == NEEDS_RECORDING)
     cause = _cause_of(result)
-    return (cause.edit or cause.what) if cause and _is_explained(result, cause) else ""
+    return (cause.edit or cause.what) if cause and _may_be_grouped(result) else ""
 
 
-def _is_explained(result: RunResult, cause: Cause) -> bool:
-    limits = {found.limit for found in result.violations}
-    if not (result.is_compared and limits <= LIMITS.keys()):
-        return False
-    if not result.has_failed:
-        return result.mode != LIVE  # or it may be chance
-    return "max_drift" in limits or (_size(cause) > 0 and bool(limits - _ABOUT_THE_REPLIES))
+def _may_be_grouped(result: RunResult) -> bool:
+    may_be_chance = result.mode == LIVE and not result.has_failed
+    return result.is_compared and not may_be_chance and all(found.limit in LIMITS for found in result.violations)
 
 
 def _causes_of(result: RunResult) -> list[Cause]:
@@ -144,7 +138,9 @@ def _causes_of(result: RunResult) -> list[Cause]:
 
 
 def _cause_of(result: RunResult) -> Cause | None:
-    return next(iter(_causes_of(result)), None)
+    """None if it broke a limit that no change in it explains."""
+    limits, causes = [found.limit for found in result.violations], _causes_of(result)
+    return next(iter(causes), None) if not limits or "max_drift" in limits else cause_of(limits[0], causes)
 
 
 def _cost_of(result: RunResult) -> float | None:

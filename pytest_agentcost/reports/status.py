@@ -41,12 +41,11 @@ def verdict(totals: Totals, problems: Sequence[Problem]) -> str:
     return "passed" if totals.compared else "passed, but nothing was compared"
 
 
-def runs_in_words(totals: Totals, noun: str) -> str:
-    tests = counted(totals.runs - totals.fixtures, noun)
-    return f"{tests} and {counted(totals.fixtures, 'fixture')}" if totals.fixtures else tests
-
-
 def _failures(totals: Totals) -> list[str]:
-    if totals.failed:
-        return [f"{totals.failed:,} of {runs_in_words(totals, 'test')} failed"]
+    kinds = [
+        (totals.failed - totals.failed_fixtures, totals.runs - totals.fixtures, "test"),
+        (totals.failed_fixtures, totals.fixtures, "fixture"),
+    ]
+    if shares := [f"{failed:,} of {counted(runs, noun)}" for failed, runs, noun in kinds if failed]:
+        return [f"{' and '.join(shares)} failed"]
     return ["the suite as a whole grew"] * totals.suite_failed

@@ -12,7 +12,6 @@ from .findings import Finding, findings
 from .monthly import Traffic
 from .names import readable
 from .result import FIXTURE, LIVE, SUITE, UNCOUNTED_SCOPE, RunResult, movers
-from .status import runs_in_words
 from .totals import Totals
 
 # Without -v, the summary should stay a few lines long in a suite of any size.
@@ -22,7 +21,8 @@ _LEAST_SHOWN_COST = 5e-7  # less is written as $0.00
 
 
 def totals_line(totals: Totals, noun: str = "metered test", *, estimate_mark: str = "~") -> str:
-    return f"{runs_in_words(totals, noun)}, {_bill(totals, estimate_mark)}"
+    fixtures = f" and {counted(totals.fixtures, 'fixture')}" if totals.fixtures else ""
+    return f"{counted(totals.runs - totals.fixtures, noun)}{fixtures}, {_bill(totals, estimate_mark)}"
 
 
 def _bill(totals: Totals, estimate_mark: str = "~") -> str:

@@ -12,6 +12,7 @@ class Totals:
     runs: int = 0
     fixtures: int = 0  # among the runs
     failed: int = 0
+    failed_fixtures: int = 0  # among those
     suite_failed: bool = False
     steps: int = 0
     input_tokens: int = 0
@@ -46,6 +47,7 @@ class Totals:
         self.fixtures += result.kind == FIXTURE
         self.embedding_tokens += result.embedding_tokens
         self.failed += int(result.has_failed)
+        self.failed_fixtures += result.has_failed and result.kind == FIXTURE
         self.steps += result.step_count
         self.input_tokens += result.input_tokens
         self.cost += result.known_cost

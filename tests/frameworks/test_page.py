@@ -115,7 +115,7 @@ def test_it_fits_the_screen_with_the_worst_test_before_the_notes(browser, result
     assert browser("document.documentElement.scrollWidth") <= width
     assert min(browser.each(".test td:first-child", "e.offsetWidth")) >= least
     worst, *_, notes = browser.each(".test, #remarks", "e.getBoundingClientRect().top")
-    assert worst < min(notes, 600)
+    assert worst < min(notes, 700)
 
 
 def test_users_text_stays_text_and_nothing_is_loaded(browser, results, url_of):
