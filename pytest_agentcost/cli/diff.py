@@ -18,6 +18,7 @@ from ..gate.attribution import Attribution
 from ..gate.summary import RunSummary, on_equal_terms, shared_hit_rate
 from ..measure.edits import Side
 from ..reports import json_report, markdown, summary
+from ..reports.monthly import Traffic
 from ..reports.result import SCOPE, RunResult, movers
 from ..reports.totals import Totals
 from ..settings import Settings
@@ -63,8 +64,9 @@ def _rendered(results: list[RunResult], format: str, *, with_text: bool) -> str:
     if format == "markdown":
         return markdown.render(results, verdict=verdict)
     lines = [f"{verdict}: {summary.change_line(Totals.of(results))}"]
+    traffic = Traffic(results)
     for result in moved:
-        lines += summary.mover_lines([result], all_causes=True)
+        lines += summary.mover_lines([result], traffic, all_causes=True)
         lines += [f"      {line}" for line in _changed_text(result)] if with_text else []
     return "\n".join(lines) + "\n"
 

@@ -39,7 +39,7 @@ def step_table(result: RunResult, *, whole: bool = True) -> list[str]:
     if not steps:
         return []
     several_models = len({step.model for step in steps}) > 1
-    rows = [["step", "input", "share", "cache w / r", "output", "cost", ""]]
+    rows = [["step", "input", "share", "cache w / r", "output", _cost_heading(result), ""]]
     for number, step in enumerate(steps, 1):
         share = step.input_tokens / (result.input_tokens or 1)
         rows.append(_step_row(number, step, share, with_model=several_models))
@@ -49,6 +49,10 @@ def step_table(result: RunResult, *, whole: bool = True) -> list[str]:
     if not whole and len(steps) > _MOST_ROWS:
         lines[_MOST_ROWS // 2 : -_MOST_ROWS // 2] = [f"... {len(steps) + 1 - _MOST_ROWS:,} more steps (-v shows all)"]
     return lines
+
+
+def _cost_heading(result: RunResult) -> str:
+    return "billed" if result.has_two_costs else "cost"
 
 
 def _add_column(rows: list[list[str]], title: str, cells: list[str], *, if_any: bool = False) -> None:
@@ -67,11 +71,15 @@ def part_lines(result: RunResult) -> list[str]:
 def scope_line(scope: RunResult) -> str:
     name = scope_label(plain(scope.id)) + (", not counted" if scope.kind == UNCOUNTED_SCOPE else "")
     figures = f"{counted(scope.step_count, 'step')}, {tokens(scope.input_tokens, scope.estimated)} input tokens"
-    line = f"{name}: {figures}, {dollars(scope.cost)}"
-    if scope.causes:
-        moved = f"{scope.token_change:+,} tokens, {dollars(scope.cost_change, signed=True)}"
-        return f"{line} ({moved}: {plain(scope.causes[0].what)})"
-    return line if scope.baseline or scope.kind == UNCOUNTED_SCOPE else f"{line} (not compared)"
+    line = f"{name}: {figures}, {labelled_cost(scope)}"
+    if scope.causes and scope.is_compared:
+        return f"{line} ({movement(scope)}: {plain(scope.causes[0].what)})"
+    return line if scope.is_compared or scope.kind == UNCOUNTED_SCOPE else f"{line} (not compared)"
+
+
+def movement(result: RunResult) -> str:
+    money = dollars(result.cost_change, signed=True) if result.has_prices else "cost unknown"
+    return f"{result.token_change:+,} tokens, {money}"
 
 
 def _step_row(number: int, step: StepResult, share: float, *, with_model: bool) -> list[str]:
@@ -111,6 +119,13 @@ def cause_lines(result: RunResult, *, whole: bool = False) -> list[str]:
     if others := len(result.causes) - len(causes):
         lines.append(f"and {others} smaller causes (-v shows all)")
     return lines
+
+
+def cause_sentence(cause: Cause) -> str:
+    """For prose, where figures need not line up. Not yet made plain."""
+    worth = [cause.tokens and f"{cause.tokens:+,} tokens", cause.cost and dollars(cause.cost, signed=True)]
+    sentence = cause.what + f" ({cause.detail})" * bool(cause.detail)
+    return f"{sentence}: {', '.join(map(str, filter(None, worth)))}" if any(worth) else sentence
 
 
 def _offsets(cause: Cause, first: Cause) -> bool:
@@ -162,10 +177,19 @@ def _shrink_line(shrink: Shrink) -> str:
     )
 
 
+def labelled_cost(result: RunResult) -> str:
+    return dollars(result.cost) + f" {result.cost_label}" * result.has_two_costs
+
+
+def both_costs(result: RunResult) -> str:
+    compared = f"{dollars(result.compared_cost)} as compared with the baseline's {dollars(result.baseline_cost)}"
+    return f"{labelled_cost(result)}; {compared}"
+
+
 def totals_line(result: RunResult) -> str:
     return (
         f"{counted(len(result.steps), 'step')}, {tokens(result.input_tokens, result.estimated)} input tokens, "
-        f"{result.output_tokens:,} output, {dollars(result.cost)}; "
+        f"{result.output_tokens:,} output, {labelled_cost(result)}; "
         f"last step {result.last_step_share:.0%} of input, resend ratio {result.resend_ratio:.1f}"
     )
 
