@@ -115,3 +115,16 @@ def test_diff_shows_the_text(project, git, sides):
     assert "instructions (system prompt) grew" in printed
     assert "-You are a careful researcher" in printed
     assert "very wordy researcher" in printed
+
+
+def test_instructions_that_move_to_another_field_have_not_grown(project):
+    body = """
+        text = prose(900, 1)
+        moved = {"input": [{"role": "developer", "content": text}]}
+        where = moved if knob("moved") else {"instructions": text, "input": []}
+        where["input"].append({"role": "user", "content": prose(knob("asked", 20), 2)})
+        openai.OpenAI().responses.create(model="gpt-4.1", **where)
+    """
+    project.budget("", body)
+    project.record().passes()
+    assert project.run(moved=True, asked=400).fails().causes == ["user messages grew"]

@@ -57,10 +57,18 @@ def block_pairs(
 ) -> Iterator[tuple[int | None, int | None]]:
     """The places of the blocks that differ. Two versions of one block come together."""
     gone: dict[object, deque[int]] = defaultdict(deque)
-    for at in _unmatched(old, new):
-        gone[_identity(old[at], old_calls)].append(at)
-    for at in _unmatched(new, old):
-        versions = gone.get(_identity(new[at], new_calls))
+    left, arrived = _unmatched(old, new), _unmatched(new, old)
+    # The same words may have moved to another field, as from `instructions` to a developer's message.
+    kept = {(old[at].source, old[at].text) for at in left} & {(new[at].source, new[at].text) for at in arrived}
+
+    def identity(block: Block, calls: dict[str, object]) -> object:
+        words = block.source, block.text
+        return words if block.source == "instructions" and words in kept else _identity(block, calls)
+
+    for at in left:
+        gone[identity(old[at], old_calls)].append(at)
+    for at in arrived:
+        versions = gone.get(identity(new[at], new_calls))
         yield versions.popleft() if versions else None, at
     yield from ((at, None) for places in gone.values() for at in places)
 

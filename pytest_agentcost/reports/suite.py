@@ -67,7 +67,7 @@ def _assessed(result: RunResult, suite: Suite, *, is_excused: bool) -> RunResult
 
 
 def _creep(results: list[RunResult], limit: float | None) -> list[Violation]:
-    compared = [(result.baseline, result) for result in results if result.baseline]
+    compared = [(result.baseline, result) for result in results if result.baseline and result.is_compared]
     if limit is None or not compared:
         return []
     tokens = [(before.input_tokens, result.exact_input) for before, result in compared]

@@ -223,7 +223,8 @@ def failure(result: RunResult, next_steps: Iterable[str], *, verbose: bool) -> s
         body += _cache_findings(result, headline)
     body += [plain(result.split)] if result.split else []
     if monthly := result.monthly_change:
-        body.append(f"{dollars(monthly, signed=True)} a month at {result.runs_per_month:,} runs")
+        share = ", if all were like this case" * result.id.endswith("]")
+        body.append(f"{dollars(monthly, signed=True)} a month at {result.runs_per_month:,} runs{share}")
     if verbose:
         body += [f"advice: {line}" for line in advice_lines(result)]
     if result.estimated:
