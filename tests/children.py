@@ -33,7 +33,7 @@ def write_test(project, body):
     write(project, MARKED + textwrap.indent(textwrap.dedent(body), "    "))
 
 
-def check_metered(project, cause="result of `scrape`, first sent in step 2", **options):
+def check_metered(project, cause="result of `scrape`, first sent in step 2, grew", **options):
     provider = project.provider
     project.record(limits={"max_cost": 1e-6}, **options).fails("step 1 was refused before it was sent")
     assert not provider.bills

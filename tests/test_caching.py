@@ -222,3 +222,13 @@ def test_a_warm_prefix_is_not_read_by_a_model_whose_floor_is_above_it(project):
     project.record().passes()
     assert project.run("--record-cassettes").run["steps"][0]["cache_read_tokens"]
     assert project.run(model="claude-haiku-4-5").run["cache_read_tokens"] == 0
+
+
+@pytest.mark.parametrize("cache", ["advancing", "top"])
+def test_a_conversation_that_an_earlier_run_left_warm_is_cold_in_the_steady_state(project, cache):
+    project.knobs = CACHED | {"cache": cache}
+    cold = project.record().passes().run
+    warm = project.run("--record-cassettes", "--agentcost-update").passes().run
+    assert warm["cache_write_tokens"] == 0
+    assert warm["steady_cost"] == pytest.approx(cold["steady_cost"], rel=0.001)
+    project.record().passes()

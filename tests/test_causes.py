@@ -128,3 +128,39 @@ def test_instructions_that_move_to_another_field_have_not_grown(project):
     project.budget("", body)
     project.record().passes()
     assert project.run(moved=True, asked=400).fails().causes == ["user messages grew"]
+
+
+ASKING = """
+    tools = [
+        {"name": name, "description": prose(words, name), "input_schema": SCHEMA}
+        for name, words in knob("tools", {"fetch": 20}).items()
+    ]
+    messages = [{"role": role, "content": prose(80, role)} for role in ("user", "assistant") if knob("examples")]
+    messages.append({"role": "user", "content": prose(knob("asked", 200), 1)})
+    system = knob("head", "") + prose(100, 2)
+    anthropic.Anthropic().messages.create(
+        model="claude-sonnet-4-6", max_tokens=99, system=system, tools=tools, messages=messages
+    )
+"""
+
+
+def test_of_two_edits_to_one_source_the_accepted_one_is_left_out(project):
+    project.budget("", ASKING)
+    project.record().passes()
+    project.run("--agentcost-update", tools={"fetch": 20, "mail": 400}).passes()
+    assert project.run(tools={"fetch": 300, "mail": 400}).fails().causes == ["tool definitions reworded: `fetch`"]
+
+
+def test_accepted_waste_is_not_blamed_for_later_growth(project):
+    project.write(FETCHING)
+    project.record(result=COMPACT).passes()
+    encoded = f"{COMPACT} + base64.b64encode(prose(900, 2).encode()).decode()"
+    project.run("--agentcost-update", result=encoded).passes()
+    assert first_line(project.run(result=f"{encoded} + ' ' + prose(2000, 3)").fails()).endswith("step 2, grew")
+
+
+def test_examples_are_not_history_and_a_date_is_no_clock(project):
+    project.budget("", ASKING)
+    project.record().passes()
+    assert project.run(examples=True).fails().causes == ["example turns were added ahead of the question"]
+    assert "a clock" not in project.run(head="Today is Monday, 2027-01-04. ", asked=600).fails().text

@@ -1,8 +1,6 @@
 """Shares a run's change out among its edits, so that its causes add up to it."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 
 from ..core import masks
@@ -13,11 +11,11 @@ from ..measure.step_pairs import step_pairs
 from ..measure.text_changes import changed_lines
 from . import cache_edits, causes
 from .causes import NOISE_SHARE, NOISE_TOKENS, Cause
+from .new_edits import since_the_baseline
 from .summary import RunSummary, summarize
 
 Mask = Callable[[str], str]
 _MOST_LINES = 2000  # of one cause
-_ACCEPTED_SLACK = 0.1  # an entry may have been counted with another tokenizer
 
 
 class Attribution:
@@ -53,34 +51,12 @@ class Attribution:
 
     def _not_accepted(self, found: list[Edit]) -> list[Edit]:
         before, recorded = self._before, self._recorded.run
-        if before.input_tokens == recorded.input_tokens and before.rates.keys() >= {
-            c.tariff.key for c in recorded.calls
-        }:
-            return found if not self._has_accepted_the_cache else [edit for edit in found if not edit.breaks_cache]
-        by_source: dict[str, list[Edit]] = defaultdict(list)
-        for edit in found:
-            if not (edit.breaks_cache and self._has_accepted_the_cache):
-                by_source[edit.source].append(edit)
-        sources = dict.fromkeys([*by_source, *before.sources])
-        return [edit for source in sources for edit in self._since_the_baseline(source, by_source[source])]
-
-    def _since_the_baseline(self, source: str, found: list[Edit]) -> list[Edit]:
-        accepted: float = self._before.sources.get(source, 0) - self._as_recorded.sources.get(source, 0)
-        change = self._after.sources.get(source, 0) - self._before.sources.get(source, 0)
-        slack = max(NOISE_TOKENS, abs(accepted) * _ACCEPTED_SLACK)
-        if abs(change) <= slack / 2:
-            return [edit for edit in found if edit.breaks_cache]
-        for edit in [edit for edit in found if len(found) > 1 and not edit.breaks_cache]:
-            if abs(accepted) > slack and 0 < edit.tokens / accepted <= 1 + _ACCEPTED_SLACK and len(found) > 1:
-                found.remove(edit)
-                accepted -= edit.tokens
-        if abs(accepted) <= slack:
-            return found
-        rest = sum(edit.tokens for edit in found)
-        if rest * change > 0 and abs(rest) > slack:
-            return [replace(edit, tokens=edit.tokens * change / rest, cost=edit.cost * change / rest) for edit in found]
-        deed = f"{source_label(source)} {'grew' if change > 0 else 'shrank'}"  # back towards the recording
-        return [Edit(deed, source, 0, tokens=change, cost=change * (causes.rate_of(self._after, "input") or 0))]
+        cache = [edit for edit in found if edit.breaks_cache and not self._has_accepted_the_cache]
+        texts = [edit for edit in found if not edit.breaks_cache]
+        has_its_models = before.rates.keys() >= {call.tariff.key for call in recorded.calls}
+        if before.input_tokens == recorded.input_tokens and has_its_models:
+            return [*texts, *cache]
+        return [*since_the_baseline(texts, self._as_recorded, before, self._after), *cache]
 
     @cached_property
     def _has_accepted_the_cache(self) -> bool:

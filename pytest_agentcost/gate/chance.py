@@ -16,7 +16,7 @@ from .student import critical_value
 COST, INPUT, STEPS, PER_CALL = "cost", "input", "steps", "input by call"
 FEWEST_PEERS = 8  # fewer tests say too little of how much runs vary
 _FEWEST_FOR_THE_SUITE = 3
-_SUITE_ALARMS, _TEST_ALARMS = 0.01, 0.04  # shares of unchanged builds that may fail, by each kind of finding
+_SUITE_ALARMS, _TEST_ALARMS = 0.01, 0.02  # shares of unchanged builds that may fail, by each kind of finding
 _EARLY_LOOK = 0.2  # of that share, for a verdict before the last run
 _MOST_WEIGHT = 40  # of other tests' spread, since tests do not all vary alike
 _STEADY_RUNS = 4  # fewer often agree by luck

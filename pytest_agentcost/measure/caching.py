@@ -150,16 +150,21 @@ class RunCaching:
     def _lessons(self) -> dict[int, _Lesson]:
         """Where a cache that is not best effort did otherwise than the model, the bill wins."""
         model, lessons = CacheModel(self.floors, timed=True), {}
-        began: dict[str, tuple[SizedPrompt, Usage]] = {}
+        began: dict[str, Usage] = {}
+        most_cached, has_run_before = 0, False
         for at in self.in_order_of_sending:
             bill = self._bills[at]
             sized, billed = self.recorded(bill), bill.recorded_usage
-            first, first_billed = began.setdefault(sized.scope, (sized, billed))
+            is_first = sized.scope not in began
+            first_billed = began.setdefault(sized.scope, billed)
             surplus = _unexplained_read(model, sized, billed)
             if self.parents[at] is None:
+                has_run_before |= is_first and _found_its_question(sized, billed)
                 is_from_this_run = not first_billed.read and model.holds(sized, surplus)
             else:
-                is_from_this_run = not cache.clearly_more(first_billed.read, first.ends[first.shared_length])
+                has_run_before |= bool(surplus and most_cached) and cache.clearly_more(billed.read, most_cached)
+                is_from_this_run = not has_run_before
+            most_cached = max(most_cached, billed.read + billed.write)
             if surplus:
                 model.leave_warm(sized, surplus)
             modelled = model.send(sized)
@@ -221,6 +226,13 @@ def _unexplained_read(model: CacheModel, sized: SizedPrompt, billed: Usage) -> i
     if not cache.clearly_more(first_read, sized.ends[model.readable(sized)]):
         return 0
     return cache.position_of(sized, first_read)
+
+
+def _found_its_question(opening: SizedPrompt, billed: Usage) -> bool:
+    """Whether more than the prefix was in the cache. For a short question, only the lack of a write shows it."""
+    is_marked = any(mark > opening.shared_length for mark, _ in opening.marks)
+    found_all = is_marked and billed.read > 0 and not billed.write
+    return found_all or cache.clearly_more(billed.read, opening.ends[opening.shared_length])
 
 
 def _lesson(modelled: Cached, billed: Usage, found: int) -> _Lesson:

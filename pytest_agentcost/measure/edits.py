@@ -103,6 +103,13 @@ class _Sent:
         return [rate or rates[-1] for rate in rates]
 
     @cached_property
+    def examples(self) -> set[int]:
+        """The turns of the first request that come before its question, and so are no history of this run."""
+        blocks = [block for block in self.run.sized_prompts[0].blocks if block.source not in ("tools", "instructions")]
+        last = max((at for at, block in enumerate(blocks) if block.source == "assistant"), default=-1)
+        return {block.key for block in blocks[: last + 1]}
+
+    @cached_property
     def asked(self) -> set[object]:
         return set(self.calls.values())
 
@@ -177,6 +184,8 @@ class _Finder:
             return _Deed(OTHER_STEPS)
         if block.source == "thinking":
             return _Deed("the model's reasoning is now sent back")
+        if block.key in self._now.examples - self._then.examples:
+            return _Deed("example turns were added ahead of the question")
         if _is_history(block, self._now, self._then):
             return _Deed("history is no longer trimmed")
         if block.kind == "media":
@@ -190,6 +199,8 @@ class _Finder:
             return _Deed(OTHER_STEPS)
         if block.source == "thinking":
             return _Deed("the model's reasoning is no longer sent back")
+        if block.key in self._then.examples - self._now.examples:
+            return _Deed("example turns were removed")
         return _Deed(TRIMMED if _is_history(block, self._then, self._now) else f"{_label(block)} shrank")
 
 

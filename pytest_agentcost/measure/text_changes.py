@@ -10,6 +10,7 @@ _A_GOOD_PART, _NEARLY_ALL = 0.25, 0.9  # of the growth, for one kind of text to 
 _LEAST_REPEATED = 40  # characters
 _CONTEXT, _ONE_LINE = 30, 160  # characters
 _TIME = re.compile(volatile.ANY_TIME)
+_DAY = re.compile(rf"{volatile.DATE}|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:[a-z]{{0,3}}day)?\b")
 # Each with the characters that it is made of.
 _WASTE = {
     "now holds signed links": re.compile(r"(?i)\?[^\s\"]{0,2000}?(?:signature|token|sig)=[^\s\"]{24,}"),
@@ -48,7 +49,8 @@ def added_value(old: str, new: str) -> str | None:
     gone, added = spans.differing(old, new)
     if len(added) > _ONE_LINE or volatile.neutral(added).count("\0") <= volatile.neutral(gone).count("\0"):
         return None
-    return kind_of_value(added)
+    is_only_a_date = "\0" not in volatile.neutral(_DAY.sub("", added))  # which stays the same from run to run
+    return None if is_only_a_date else kind_of_value(added)
 
 
 def kind_of_value(text: str) -> str:

@@ -130,7 +130,8 @@ def cause_sentence(cause: Cause) -> str:
 
 def _offsets(cause: Cause, first: Cause) -> bool:
     pairs = ((cause.cost, first.cost), (cause.tokens, first.tokens))
-    return next((ours * theirs < 0 for ours, theirs in pairs if ours and theirs), False)
+    opposed = [ours * theirs < 0 for ours, theirs in pairs if ours and theirs]
+    return bool(opposed) and all(opposed)
 
 
 def _text_lines(cause: Cause, *, whole: bool) -> list[str]:

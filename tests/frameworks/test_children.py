@@ -188,5 +188,5 @@ def test_claude_agent_sdk(project, system_prompt):
     # That zone is always on a later date.
     project.run(subprocess=True, folder="home/runner/work/another-checkout", zone="Etc/GMT-14").passes()
     fatter = project.run(subprocess=True, online=True, page_words=3000).fails()
-    assert fatter.causes[0] == "result of `mcp__web__scrape`, first sent in step 2"
+    assert fatter.causes[0] == "result of `mcp__web__scrape`, first sent in step 2, grew"
     assert not project.provider.requests

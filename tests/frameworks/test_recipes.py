@@ -27,7 +27,8 @@ def test_recipe(project, framework):
 
     replayed = project.run(subprocess=True).passes().run
     assert (replayed["steps"], replayed["notes"]) == (recorded["steps"], [])
-    assert project.run(subprocess=True, page_words=3000).fails().causes == ["result of `scrape`, first sent in step 2"]
+    fatter = project.run(subprocess=True, page_words=3000).fails()
+    assert fatter.causes == ["result of `scrape`, first sent in step 2, grew"]
 
 
 @pytest.mark.parametrize("framework", ["LangGraph", "LiteLLM", "boto3", "An agent behind FastAPI"])
