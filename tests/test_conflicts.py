@@ -49,6 +49,27 @@ def test_what_only_one_side_did_stands_and_stays_under_its_own_key(project, git)
     assert held(project) == theirs | {"t.py::a": 2000, "t.py::d": 1000}
 
 
+@pytest.mark.parametrize(
+    ("moved", "accepted", "kept", "is_disputed"),
+    [(2000, 1200, 1200, False), (2000, 3000, 3000, False), (2500, 1200, 1200, True)],
+)
+@pytest.mark.parametrize("mover", ["main", "other"])
+def test_accepted_figures_follow_the_other_sides_rename(project, git, mover, moved, accepted, kept, is_disputed):
+    accept(project, {"a.py::one": 2000, "a.py::two": 700})
+    commit(git)
+    git("branch", "other")
+    for branch in ("other", "main"):
+        git("checkout", branch)
+        if branch == mover:
+            accept(project, {"b.py::one": moved, "b.py::two": 700}, remove=held(project))
+        else:
+            accept(project, {"a.py::one": accepted})
+        commit(git)
+    git("merge", "other", check=False)
+    assert list(merging.rebuild(project.baseline)) == ["b.py::one"] * is_disputed
+    assert held(project) == {"b.py::one": kept, "b.py::two": 700}
+
+
 def test_a_conflict_within_a_conflict(project):
     versions = []
     for entries in (OURS, THEIRS, {"t.py::a": 900, "t.py::d": 1000}, {"t.py::a": 500, "t.py::removed": 500}):

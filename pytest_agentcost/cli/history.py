@@ -1,15 +1,14 @@
 """The baseline's git history, as what each commit did to each test."""
 
 import subprocess
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from ..cassette import files
 from ..core.errors import InputError
-from ..gate import baseline, entry_keys, paragraphs
+from ..gate import baseline, paragraphs, renames
 from ..gate.summary import RunSummary
 
 _Entries = dict[str, RunSummary]
@@ -107,7 +106,7 @@ class _Reader:
 
 def _changes(before: _Entries, after: _Entries, tests: dict[str, TrackedTest]) -> Iterator[Change]:
     gone = {key: entry for key, entry in before.items() if key not in after}
-    formers = _renames(gone, {key: entry for key, entry in after.items() if key not in before})
+    formers = renames.former_keys(before, after)
     for key, entry in after.items():
         if former := formers.get(key):
             test = tests[key] = tests.pop(former)
@@ -117,31 +116,3 @@ def _changes(before: _Entries, after: _Entries, tests: dict[str, TrackedTest]) -
             yield Change(tests.setdefault(key, TrackedTest([key])), key, old, entry)
     for key, entry in gone.items():
         yield Change(tests[key], key, entry, None)
-
-
-def _replies(entry: RunSummary) -> Hashable:
-    """What a replay keeps, however the requests have changed."""
-    return entry.output_tokens, tuple(step.tool_calls for step in entry.steps)
-
-
-# What shows that a new entry is one that went in the same commit, the surest first.
-_CLUES: list[Callable[[str, RunSummary], Hashable]] = [
-    lambda key, entry: (entry_keys.name_of(key), repr(entry)),
-    lambda key, entry: repr(entry),
-    lambda key, entry: entry_keys.name_of(key),
-    lambda key, entry: (entry_keys.file_of(key), _replies(entry)),
-]
-
-
-def _renames(gone: _Entries, added: _Entries) -> dict[str, str]:
-    """The former key of each added entry that has one."""
-    formers: dict[str, str] = {}
-    for clue in _CLUES if gone and added else ():
-        groups: dict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-        for side, (entries, paired) in enumerate([(added, set(formers)), (gone, set(formers.values()))]):
-            for key in sorted(entries.keys() - paired):
-                groups[clue(key, entries[key])][side].append(key)
-        for new_keys, old_keys in groups.values():
-            if len(new_keys) == len(old_keys):
-                formers.update(zip(new_keys, old_keys, strict=True))
-    return formers

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..cassette import files
 from ..core.errors import InputError
-from . import baseline, conflicts, paragraphs
+from . import baseline, conflicts, paragraphs, renames
 from .entries import compared_cost
 from .summary import RunSummary
 
@@ -34,7 +34,22 @@ def _from_git(path: Path) -> Candidates:
     if ours is None or theirs is None:
         return {}
     ancestor = _staged(path, _ANCESTOR) or {}
-    return {key: _changed(ancestor.get(key, []), ours.get(key, []), theirs.get(key, [])) for key in ours | theirs}
+    our_formers, their_formers = _former_keys(ancestor, ours), _former_keys(ancestor, theirs)
+    our_keys, their_keys = ({old: new for new, old in formers.items()} for formers in (our_formers, their_formers))
+    candidates = {}
+    for key in sorted((ours | theirs).keys() - our_keys.keys() - their_keys.keys()):
+        old = our_formers.get(key) or their_formers.get(key) or key
+        candidates[key] = _changed(
+            ancestor.get(old, []),
+            ours.get(key) or ours.get(our_keys.get(old, old), []),
+            theirs.get(key) or theirs.get(their_keys.get(old, old), []),
+        )
+    return candidates
+
+
+def _former_keys(ancestor: Candidates, side: Candidates) -> dict[str, str]:
+    before, after = ({key: found[0] for key, found in version.items()} for version in (ancestor, side))
+    return renames.former_keys(before, after)
 
 
 def _changed(ancestor: list[RunSummary], ours: list[RunSummary], theirs: list[RunSummary]) -> list[RunSummary]:
