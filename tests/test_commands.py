@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from .harness import agentcost
+from .team import accept, commit, move_by_hand
 
 THREE = """
     @pytest.mark.token_budget
@@ -90,6 +91,32 @@ def test_estimate_explains_mistakes(arguments, saying):
     printed = agentcost("estimate", *arguments.split())
     assert printed.status == 2
     assert saying in printed.err
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_diff_compares_cassettes_that_were_recorded_again_and_not_accepted(project, git, is_moved):
+    project.record().passes()
+    commit(git)
+    if is_moved:
+        move_by_hand(project)
+    project.record(adjective="very " * 400 + "wordy").fails()
+    for sides in (["HEAD"], ["HEAD~1"], ["HEAD~1", "HEAD"]):
+        printed = agentcost("diff", "--text", *sides).out
+        for phrase in ("1 of 1 run changed", "(system prompt) grew", "very wordy", "baseline entry has not changed"):
+            assert phrase in printed
+        assert "1 compared by cassettes" in agentcost("diff", "--markdown", *sides).out
+        if sides == ["HEAD"]:
+            commit(git)
+    assert "0 of 1 run changed: no change" in agentcost("diff").out
+
+
+def test_diff_pairs_tests_that_moved(project, git):
+    accept(project, {"a.py::one": 1000, "a.py::two": 2000, "a.py::old": 700})
+    commit(git)
+    accept(project, {"b.py::one": 3000, "b.py::two": 2000}, remove=["a.py::one", "a.py::two", "a.py::old"])
+    printed = agentcost("diff").out
+    for phrase in ("2 of 3 runs changed, 2 renamed", "`scrape` grew", "renamed from a.py::one", "removed  a.py::old"):
+        assert phrase in printed
 
 
 def test_diff_two_cassettes_or_two_reports(project):

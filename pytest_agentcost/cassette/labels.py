@@ -19,11 +19,15 @@ def in_folder(folder: Path) -> dict[Path, str]:
     return {path: label for path in paths if (label := read(path))}
 
 
+def is_ours(text: bytes) -> bool:
+    return bool(_OURS.search(text[:_HEAD_BYTES]))
+
+
 def read(path: Path) -> str:
     """Empty for any other file."""
     with suppress(OSError, InputError), path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-        if _OURS.search(head) and (found := _LABEL.search(head) or _LABEL.search(head + file.read())):
+        if is_ours(head) and (found := _LABEL.search(head) or _LABEL.search(head + file.read())):
             return str(yamltext.load(found[0] + b"\n")["test"] or "")
     return ""
 

@@ -1,11 +1,8 @@
 """agentcost diff"""
 
-import os
-import subprocess
 from argparse import Namespace
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from ..cassette import files
 from ..cassette import format as cassette
@@ -13,7 +10,7 @@ from ..cassette.format import Cassette
 from ..cassette.secrets import masking
 from ..core.errors import InputError
 from ..core.formatting import counted, plain
-from ..gate import baseline, causes
+from ..gate import baseline, causes, renames
 from ..gate.attribution import Attribution
 from ..gate.summary import RunSummary, on_equal_terms, shared_hit_rate
 from ..measure.edits import Side
@@ -22,10 +19,12 @@ from ..reports.monthly import Traffic
 from ..reports.result import SCOPE, RunResult, movers
 from ..reports.totals import Totals
 from ..settings import Settings
-from . import config, recordings
+from . import config, recordings, versions
+from .versions import Version
 
 _NOTHING = RunSummary(0, 0, 0.0, [], {}, {}, steady_cost=0.0)
 _ONE_RUN = ""  # the key of a lone cassette, so that two with different names are compared
+_UNACCEPTED = "these are the figures of its two cassettes; its baseline entry has not changed"
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,16 @@ class _Side:
     runs_per_month: dict[str, float] = field(default_factory=dict)  # only a report has these
     recordings: dict[str, Cassette] = field(default_factory=dict)  # by the same keys, where they are at hand
     reported: dict[str, RunResult] = field(default_factory=dict)
+    version: Version | None = None  # where it is the project's own baseline
+
+    def renamed(self, formers: dict[str, str]) -> "_Side":
+        keys = {old: new for new, old in formers.items()}
+        return replace(
+            self,
+            runs={keys.get(key, key): each for key, each in self.runs.items()},
+            runs_per_month={keys.get(key, key): each for key, each in self.runs_per_month.items()},
+            recordings={keys.get(key, key): each for key, each in self.recordings.items()},
+        )
 
 
 def run(arguments: Namespace) -> int:
@@ -41,9 +50,15 @@ def run(arguments: Namespace) -> int:
     settings = project.settings
     baseline_path = project.root / settings.cassette_dir / baseline.FILE_NAME
     names = arguments.before, arguments.after or str(baseline_path)
-    before, after = (_side(name, baseline_path, settings, with_text=arguments.text) for name in names)
+    before, after = (_side(name, baseline_path, settings) for name in names)
     if (_ONE_RUN in before.runs) != (_ONE_RUN in after.runs):
         raise InputError("a single cassette can only be compared with another cassette")
+    if before.version and after.version:
+        then, now = versions.changed_cassettes(before.version, after.version)
+        before, after = replace(before, recordings=then), replace(after, recordings=now)
+    formers = renames.former_keys(before.runs, after.runs)
+    before = before.renamed(formers)
+    unaccepted = _use_recordings(before, after, settings) if before.version and after.version else set()
     monthly = before.runs_per_month | after.runs_per_month
     results = []
     for test in sorted(before.runs | after.runs):
@@ -53,20 +68,39 @@ def run(arguments: Namespace) -> int:
         if not arguments.text:
             result.causes = [cause._replace(lines=()) for cause in result.causes]
         result.runs_per_month = monthly.get(test, settings.budget.get("runs_per_month"))
+        result.notes = [f"renamed from {formers[test]}"] if test in formers and result.has_moved else []
+        result.notes += [_UNACCEPTED] * (test in unaccepted)
         results.append(result)
-    print(_rendered(results, arguments.format, with_text=arguments.text), end="")
+    print(_rendered(results, arguments.format, len(formers), with_text=arguments.text), end="")
     return 0
 
 
-def _rendered(results: list[RunResult], format: str, *, with_text: bool) -> str:
+def _use_recordings(before: _Side, after: _Side, settings: Settings) -> set[str]:
+    """Recording again leaves an entry as it was, so such tests take the figures of their two cassettes."""
+    used = set()
+    for test in before.recordings.keys() & after.recordings.keys():
+        if before.runs.get(test) == after.runs.get(test):
+            old, new = (
+                recordings.describe(test, side.recordings[test], settings).summary() for side in (before, after)
+            )
+            if _compared(test, old, new).has_moved:
+                before.runs[test], after.runs[test] = old, new
+                used.add(test)
+    return used
+
+
+def _rendered(results: list[RunResult], format: str, renamed: int, *, with_text: bool) -> str:
     moved = movers(results)
-    verdict = f"{len(moved):,} of {counted(len(results), 'run')} changed"
+    verdict = f"{len(moved):,} of {counted(len(results), 'run')} changed" + f", {renamed:,} renamed" * bool(renamed)
+    if unaccepted := sum(_UNACCEPTED in result.notes for result in results):
+        verdict += f", {unaccepted:,} compared by cassettes"
     if format == "markdown":
         return markdown.render(results, verdict=verdict)
     lines = [f"{verdict}: {summary.change_line(Totals.of(results))}"]
     traffic = Traffic(results)
     for result in moved:
         lines += summary.mover_lines([result], traffic, all_causes=True)
+        lines += [f"    note: {plain(note)}" for note in result.notes]
         lines += [f"      {line}" for line in _changed_text(result)] if with_text else []
     return "\n".join(lines) + "\n"
 
@@ -127,17 +161,17 @@ def _result(test: str, old: RunSummary, new: RunSummary) -> RunResult:
     )
 
 
-def _side(name: str, baseline_path: Path, settings: Settings, *, with_text: bool) -> _Side:
+def _side(name: str, baseline_path: Path, settings: Settings) -> _Side:
     path = Path(name)
     if path.is_dir():
         return _of_recordings(_in_folder(path), settings)
     if not path.exists() and path != baseline_path:
-        return _at_revision(name, baseline_path, with_text=with_text)
+        return _at_revision(name, baseline_path)
     with files.naming(path):
         data = files.read_data(path)
         if isinstance(data, dict) and "agentcost_baseline" in data:
-            found = _in_folder(path.parent).values() if with_text and path == baseline_path else ()
-            return _Side(baseline.from_data(data), recordings={each.test: each for each in found})
+            is_own = path.resolve() == baseline_path.resolve()
+            return _Side(baseline.from_data(data), version=Version(baseline_path.parent) if is_own else None)
         if isinstance(data, dict) and "runs" in data:
             return _in_report(json_report.results_in(data))
         recording = cassette.from_data(data)
@@ -162,28 +196,9 @@ def _in_report(results: list[RunResult]) -> _Side:
     )
 
 
-def _at_revision(revision: str, path: Path, *, with_text: bool) -> _Side:
-    folder = next(parent for parent in path.parents if parent.is_dir())
-
-    def git(*arguments: str) -> subprocess.CompletedProcess[bytes]:
-        with files.naming("git"):
-            return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-
-    commit = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    if commit.returncode:
-        raise InputError(f"{revision}: neither a file nor a git revision")
-    name = commit.stdout.decode().strip()
-
-    def data_of(file: str) -> Any:
-        shown = git("cat-file", "blob", f"{name}:./{file}")
-        return None if shown.returncode else files.parse_data(shown.stdout)
-
+def _at_revision(revision: str, path: Path) -> _Side:
+    version = versions.at(revision, path.parent)
     with files.naming(f"{path.name} at {revision}"):
-        data = data_of(path.relative_to(folder).as_posix())
-        side = _Side(baseline.from_data(data) if data else {})
-    changed = git("diff", "--name-only", "--relative", "-z", name, "--", str(path.parent)).stdout if with_text else b""
-    for file in (file for file in os.fsdecode(changed).split("\0") if file.endswith(".yaml")):
-        with files.naming(f"{file} at {revision}"):
-            if isinstance(data := data_of(file), dict) and "agentcost" in data:
-                side.recordings[str(data["test"])] = cassette.from_data(data)
-    return side
+        text = version.read(path.name)
+        data = text and files.parse_data(text)
+        return _Side(baseline.from_data(data) if data else {}, version=version)
