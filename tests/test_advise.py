@@ -43,7 +43,7 @@ class Agent:
     """A tool loop, whose attributes stand for its code. It posts by hand, which keeps these tests quick."""
 
     model, steps, words, marks, spare_tools = CLAUDE, 4, 60, "", 0
-    calls = "scrape"
+    calls, reminder = "scrape", ""
     clock = counter = shuffles = clears = False
     result = staticmethod(lambda step, question: f"page {step} for {question}")
 
@@ -82,6 +82,11 @@ class Agent:
         for reply, result in turns:
             answer = {"type": "tool_result", "tool_use_id": reply["content"][0]["id"], "content": result}
             messages += [{"role": "assistant", "content": reply["content"]}, {"role": "user", "content": [answer]}]
+        if self.reminder:
+            messages[0]["content"] = [{"type": "text", "text": question}]
+            messages.append({"role": "user", "content": [{"type": "text", "text": self.reminder}]})
+        if "kept" in self.marks:
+            messages[-2]["content"][-1]["cache_control"] = MARK
         return "/v1/messages", {
             "model": self.model,
             "system": [{"type": "text", "text": system} | ({"cache_control": MARK} if "prefix" in self.marks else {})],
@@ -178,6 +183,12 @@ EDITS = {
         {"counter": False},
     ),
     "shuffled tools": ("prefix_break", CACHED | {"spare_tools": 8, "shuffles": True}, {"shuffles": False}),
+    "shuffled tools and a counter": (
+        "prefix_break",
+        CACHED | {"spare_tools": 8, "shuffles": True, "counter": True},
+        {"shuffles": False, "counter": False},
+    ),
+    "a reminder": ("breakpoints", CACHED | {"reminder": "Be brief.", "steps": 6}, {"marks": "prefix kept"}),
     "unused tools": ("unused_tools", {"spare_tools": 2, "steps": 5, "words": 10}, {"spare_tools": 0}),
     "unused tools at OpenAI": ("unused_tools", {"model": GPT, "spare_tools": 5, "steps": 5}, {"spare_tools": 0}),
     "repeated text": (
@@ -211,6 +222,25 @@ def test_the_forecast_is_what_the_edit_saves(record, provider, name):
     assert best["saves"] == pytest.approx(saved, rel=0.05)
 
 
+@pytest.mark.parametrize(
+    ("code", "edits"),
+    [
+        ({"spare_tools": 8, "shuffles": True, "counter": True}, ["tools in the same order", "Turn 1"]),
+        ({"clock": True}, ["after the last cache breakpoint"]),
+        ({"clock": True, "counter": True}, ["after the last cache breakpoint", "Turn 1"]),
+        (
+            {"reminder": "Be brief.", "steps": 6},
+            ['before the closing text that the next request leaves out ("Be brief.")'],
+        ),
+    ],
+)
+def test_an_item_names_each_edit_that_its_figure_needs(record, code, edits):
+    record(**CACHED | code)
+    named = savings()[0]["edit"].split("; and ")
+    assert len(named) == len(edits)
+    assert all(edit in said for edit, said in zip(edits, named, strict=True)), named
+
+
 def test_savings_that_overlap_are_counted_once(record, provider):
     code = {"words": 1200, "steps": 5, "spare_tools": 15, "result": dumped(records, indent=2)}
     edits = {"marks": "prefix last", "spare_tools": 0, "result": dumped(records, separators=(",", ":"))}
@@ -225,6 +255,7 @@ def test_savings_that_overlap_are_counted_once(record, provider):
     "code",
     [
         CACHED | {"steps": 6},
+        CACHED | {"steps": 6, "reminder": "Be brief.", "marks": "prefix kept"},
         {"clock": True},  # too short to cache
         {"model": GPT, "spare_tools": 5, "steps": 2},  # too few replies to tell
         {"model": GPT, "steps": 2, "result": lambda step, question: "The same filler again. " * 200},
@@ -235,7 +266,15 @@ def test_savings_that_overlap_are_counted_once(record, provider):
         },
         {"model": GPT, "steps": 2, "result": lambda step, question: "\\\\u0440" * 200 + "ACGT" * 200},
     ],
-    ids=["well cached", "small", "short", "padding", "indented code", "neither escapes nor base64"],
+    ids=[
+        "well cached",
+        "cached up to a reminder",
+        "small",
+        "short",
+        "padding",
+        "indented code",
+        "neither escapes nor base64",
+    ],
 )
 def test_nothing_is_advised_where_nothing_is_wrong(record, code):
     record(**code)

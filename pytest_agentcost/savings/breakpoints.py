@@ -1,15 +1,16 @@
 """Cache breakpoints that are missing, or that cost more than they save."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from ..core.messages import FIVE_MINUTES, Prompt
+from ..core.messages import FIVE_MINUTES, Block, Prompt
 from ..measure.advice import cacheable_prefix
 from ..measure.cache import clearly_more
 from ..measure.volatile_places import shared_length
-from .drafts import Agent, Draft, Recording, each_step, with_mark
+from .drafts import Agent, Draft, Recording, with_mark
 from .edits import Edit, agent_label
 
 
@@ -19,12 +20,13 @@ class _Placement(NamedTuple):
     advice: str
 
 
+_QUOTED = 40  # characters
 _PREFIX = "a cache breakpoint at the end of the tools and instructions"
 # Of two that save the same, the earlier is advised.
 _PLACEMENTS = [
     _Placement(True, False, f"put {_PREFIX}, and none on the messages"),
-    _Placement(False, True, "put one cache breakpoint on the last message of each request"),
-    _Placement(True, True, f"put {_PREFIX}, and one on the last message of each request"),
+    _Placement(False, True, "put one cache breakpoint {last}"),
+    _Placement(True, True, f"put {_PREFIX}, and one {{last}}"),
     _Placement(False, False, "switch caching off, as too little of what it writes is read"),
 ]
 
@@ -35,18 +37,19 @@ def edits(agent: Agent, recordings: list[Recording], steadying: Edit | None) -> 
         return
     is_cached = _has_breakpoints(recordings, agent)
     keeps_last = any(_reuses_messages(each, agent) for each in recordings)
+    last = _last_place(recordings, agent)
     for placement in _PLACEMENTS:
         if keeps_last and not placement.on_last_message:
             continue
-        change = each_step([agent], partial(_placed, placement))
-        edit = Edit("breakpoints", placement.advice, agent_label(agent), change, recordings, choice=agent)
+        change, advice = partial(_all_placed, placement, agent), placement.advice.format(last=last)
+        edit = Edit("breakpoints", advice, agent_label(agent), change, recordings, choice=agent)
         yield edit
         if steadying and not is_cached:
             yield _after(steadying, edit)
 
 
 def _after(first: Edit, then: Edit) -> Edit:
-    advice = f"{first.advice}; then {then.advice}"
+    advice = f"{then.advice}; then {first.advice}"  # a value is moved to after the new breakpoints
     return replace(then, advice=advice, change=lambda drafts: then.change(first.change(drafts)))
 
 
@@ -63,7 +66,45 @@ def _reuses_messages(recording: Recording, agent: Agent) -> bool:
     )
 
 
-def _placed(placement: _Placement, draft: Draft) -> Draft:
+def _last_place(recordings: list[Recording], agent: Agent) -> str:
+    for recording in recordings:
+        for draft, unkept in zip(recording.drafts, _unkept_lengths(recording.drafts), strict=True):
+            if unkept and draft.agent == agent:
+                text = textwrap.shorten(draft.blocks[-unkept].text, _QUOTED, placeholder="…")
+                return f'just before the closing text that the next request leaves out ("{text}")'
+    return "on the last message of each request"
+
+
+def _unkept_lengths(drafts: list[Draft]) -> list[int]:
+    """How many blocks end each request and are not kept in the history, as with a reminder."""
+    lengths = [0] * len(drafts)
+    for at, draft in enumerate(drafts):
+        if draft.parent is not None:
+            lengths[draft.parent] = length = _unkept(drafts[draft.parent].blocks, draft.blocks)
+            # Until a later step shows otherwise, it ends as the one before did.
+            lengths[at] = length if length and _is_added_text(draft.blocks[-length:]) else 0
+    return lengths
+
+
+def _unkept(blocks: list[Block], following: list[Block]) -> int:
+    """In the following request, the model's reply stands in their place."""
+    at = next((at for at, (was, now) in enumerate(zip(blocks, following, strict=False)) if was.source != now.source), 0)
+    is_replaced = at and following[at].source in ("assistant", "thinking") and _is_added_text(blocks[at:])
+    return len(blocks) - at if is_replaced else 0
+
+
+def _is_added_text(blocks: list[Block]) -> bool:
+    return all(block.kind == "text" and block.source in ("user", "instructions") for block in blocks)
+
+
+def _all_placed(placement: _Placement, agent: Agent, drafts: list[Draft]) -> list[Draft]:
+    return [
+        _placed(placement, draft, unkept) if draft.agent == agent else draft
+        for draft, unkept in zip(drafts, _unkept_lengths(drafts), strict=True)
+    ]
+
+
+def _placed(placement: _Placement, draft: Draft, unkept: int) -> Draft:
     """Breakpoints that the prefix has already stay where they are, and lifetimes stay as they were chosen."""
     marks = draft.recorded.marks
     lifetime = marks[-1][1] if marks else FIVE_MINUTES
@@ -71,7 +112,11 @@ def _placed(placement: _Placement, draft: Draft) -> Draft:
     blocks = [block if at < kept else with_mark(block, 0) for at, block in enumerate(draft.blocks)]
     if end := cacheable_prefix(blocks[:kept]):
         blocks[end - 1] = with_mark(blocks[end - 1], blocks[end - 1].mark or lifetime)
-    return draft._replace(prompt=_with_last_mark(draft, lifetime if placement.on_last_message else 0), blocks=blocks)
+    last_mark = lifetime if placement.on_last_message else 0
+    if last_mark and 0 < unkept < len(blocks):
+        blocks[-unkept - 1], last_mark = with_mark(blocks[-unkept - 1], last_mark), 0
+        draft = draft._replace(unkept=unkept)
+    return draft._replace(prompt=_with_last_mark(draft, last_mark), blocks=blocks)
 
 
 def _with_last_mark(draft: Draft, lifetime: int) -> Prompt:

@@ -11,6 +11,7 @@ from ..measure.bill import Bill
 from ..measure.cache_breaks import tool_names
 from ..measure.run import Run
 from ..measure.sizing import SizedPrompt
+from ..measure.volatile_places import shared_length
 from .step_counters import steady_caching
 
 _OPENING_READ, _OPENING_KEPT = 200, 40  # characters of the instructions; a clock among them may be long
@@ -33,6 +34,7 @@ class Draft(NamedTuple):
     prompt: Prompt
     blocks: list[Block]
     volatile: tuple[str, ...]
+    unkept: int = 0  # blocks at its end, after a new breakpoint, that the history does not keep
 
     @property
     def is_as_recorded(self) -> bool:
@@ -63,6 +65,8 @@ class Recording:
             return bill
         sized = self.run.sizer.changed(draft.recorded, draft.prompt, draft.blocks, bill.tariff)
         sized.volatile = draft.volatile
+        if draft.unkept:  # or else the question before them would be taken for a document that every run shares
+            sized.shared_length = max(sized.prefix_length, shared_length(draft.blocks[: -draft.unkept]))
         return bill._replace(usage=bill.usage._replace(input=sized.total), resized=sized)
 
 

@@ -1,7 +1,9 @@
 """Text that changes a little from step to step or from run to run, and so keeps all that follows out of the cache."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Hashable, Iterator
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from ..core import volatile
 from ..core.formatting import source_label
@@ -9,34 +11,62 @@ from ..core.messages import Block
 from ..counting.spans import SMALL, differing
 from ..measure import findings
 from ..measure.volatile_places import text_of
-from .drafts import Agent, Draft, Recording, with_mark
+from .drafts import Agent, Draft, Recording, with_mark, with_text
 from .edits import Edit, agent_label
 
 _FEW_WORDS = 0.1  # of a text; one that differs by more is another text, such as after a handoff
 
 
+class _Fault(NamedTuple):
+    place: Hashable  # the same in every step and every run
+    kind: str
+    advice: str
+
+
 def edit(agent: Agent, recordings: list[Recording]) -> Edit | None:
+    """One edit for all the faults, since mending one saves nothing while another breaks the same prefix."""
     change = partial(_steadied, agent)
-    faults = (fault for each in recordings for fault in _faults(each.drafts, change(each.drafts)))
-    if (fault := next(faults, None)) is None:
+    faults: dict[Hashable, _Fault] = {}
+    for recording in recordings:
+        for fault in _faults(recording.drafts, change(recording.drafts)):
+            faults.setdefault(fault.place, fault)
+    if not faults:
         return None
-    kind, advice = fault
-    return Edit(kind, advice, agent_label(agent), change, recordings)
+    advice = "; and ".join(dict.fromkeys(fault.advice for fault in faults.values()))
+    return Edit(next(iter(faults.values())).kind, advice, agent_label(agent), change, recordings)
 
 
-def _faults(drafts: list[Draft], steadied: list[Draft]) -> Iterator[tuple[str, str]]:
+def _faults(drafts: list[Draft], steadied: list[Draft]) -> Iterator[_Fault]:
+    values = sorted({value for draft in drafts for value in draft.volatile}, key=len, reverse=True)
+    any_value = re.compile("|".join(map(re.escape, values)) or "(?!)")
     for draft, steady in zip(drafts, steadied, strict=True):
-        if (place := draft.recorded.volatile_at) and draft.volatile != steady.volatile:
-            block = draft.blocks[place.block]
-            value = next(value for value in draft.volatile if text_of(block).startswith(value, place.character))
-            where = source_label(block.account)
-            yield "volatile_value", f'move "{value}", which differs in each run, from the {where} to the last message'
-        for was, now in zip(steady.blocks, draft.blocks, strict=True):
-            if was.key != now.key:
-                yield (
-                    "prefix_break",
-                    f"keep each request's start the same; it changes in the {findings.difference(was, now)}",
-                )
+        if draft.volatile != steady.volatile:
+            yield from _volatile_values(draft, any_value)
+        ordered = _in_the_same_order(steady.blocks, draft.blocks)
+        if any(one.key != other.key for one, other in zip(ordered, draft.blocks, strict=True)):
+            yield _Fault("order", "prefix_break", "send the tools in the same order in each request")
+        for was, now in zip(steady.blocks, ordered, strict=True):
+            if was.key != now.key and (other := _apart_from(any_value, was, now)):
+                advice = f"keep each request's start the same; it changes in the {findings.difference(other, now)}"
+                yield _Fault((now.account, now.kind, now.name), "prefix_break", advice)
+
+
+def _volatile_values(draft: Draft, any_value: re.Pattern[str]) -> Iterator[_Fault]:
+    to = "the end of the request" + ", after the last cache breakpoint" * (draft.agent.cache != "automatic")
+    shared = draft.blocks[: draft.recorded.shared_length]
+    found = dict.fromkeys((block.account, value) for block in shared for value in any_value.findall(text_of(block)))
+    for number, (account, value) in enumerate(found):
+        advice = f'move "{value}", which differs in each run, from the {source_label(account)} to {to}'
+        yield _Fault((account, number), "volatile_value", advice)
+
+
+def _apart_from(any_value: re.Pattern[str], was: Block, now: Block) -> Block | None:
+    """The earlier block with the later one's volatile values, or None if those in a prefix were all that differed."""
+    if not now.in_prefix:
+        return was
+    later = iter(any_value.findall(now.text))
+    text = any_value.sub(lambda found: next(later, found[0]), was.text)
+    return None if was.text != text == now.text and was.data == now.data else with_text(was, text)
 
 
 def _steadied(agent: Agent, drafts: list[Draft]) -> list[Draft]:
