@@ -21,6 +21,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 
 frameworks: $(VENV)/.test $(VENV)/.frameworks .node/node_modules
 	$(BIN)/pytest -n auto tests/frameworks
+	$(BIN)/pytest -n auto -m slow
 
 # With no npm, the tests of Node children skip.
 .node/node_modules:

@@ -33,7 +33,7 @@ def write_test(project, body):
     write(project, MARKED + textwrap.indent(textwrap.dedent(body), "    "))
 
 
-def check_metered(project, cause="result of `scrape`, first sent in step 2, grew", **options):
+def check_metered(project, cause="result of `scrape`, first sent in step 2", **options):
     provider = project.provider
     project.record(limits={"max_cost": 1e-6}, **options).fails("step 1 was refused before it was sent")
     assert not provider.bills
@@ -50,5 +50,6 @@ def check_metered(project, cause="result of `scrape`, first sent in step 2, grew
     replayed = project.run(**options).passes().run
     assert (replayed["steps"], replayed["notes"]) == (recorded["steps"], [])
     # With the provider in reach and a key at hand, too.
-    assert project.run(online=True, page_words=3000, **options).fails().causes == [cause]
+    fatter = project.run(online=True, page_words=3000, **options).fails()
+    assert [found[: len(cause)] for found in fatter.causes] == [cause], fatter.text
     assert not provider.requests

@@ -150,6 +150,7 @@ IN_A_LOOP = """
 """
 
 
+@pytest.mark.slow
 def test_nothing_blocks_in_the_event_loop(project):
     project.write(IN_A_LOOP)
     project.knobs = {"cache": "prefix"}

@@ -28,6 +28,7 @@ CLAUDE = replace(AGENT, api="messages", model="claude-sonnet-4-6", breakpoints=(
 GPT = replace(AGENT, api="chat", model="gpt-4.1", breakpoints=("automatic",))
 
 
+@pytest.mark.slow
 def test_replay_agrees_with_the_bill():
     outcomes = run_batch([draw(1, TURNS.index(edit)) for edit in EDITS])
     assert {outcome.expected for outcome in outcomes} == {None, "max_drift", "needs_recording"}

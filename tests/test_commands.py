@@ -147,6 +147,7 @@ def test_report_merges_shards(project):
     assert "two.json: the file is damaged" in agentcost("report", "one.json", "two.json").err
 
 
+@pytest.mark.slow
 def test_prune_deletes_only_what_is_gone_and_only_when_asked(project):
     one = "@pytest.mark.token_budget\ndef test_{}():\n    ask('hello')\n"
     project.write("".join(map(one.format, ["kept", "skipped", "deselected", "renamed"])))

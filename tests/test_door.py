@@ -162,6 +162,7 @@ def test_what_outlives_its_test_is_refused_while_a_live_test_goes_out(project, r
 
 
 @pytest.mark.parametrize(("seconds", "saying", "status"), [(0.2, "was refused", 1), (2.5, "is still running", 0)])
+@pytest.mark.slow
 def test_a_timer_that_outlives_the_whole_run(project, replay, seconds, saying, status):
     project.plugins = ("xdist",)
     source = f"""
@@ -270,6 +271,7 @@ def test_live():
     assert (result.passes(3).status, len(project.provider.requests)) == (0, 1)
 
 
+@pytest.mark.slow
 def test_an_unmetered_test_finds_nothing_patched(project):
     project.write("""
         import http.client, socket, threading, httpx2
@@ -290,6 +292,7 @@ def test_an_unmetered_test_finds_nothing_patched(project):
     project.run(subprocess=True).passes(2)
 
 
+@pytest.mark.slow
 def test_a_client_library_first_imported_inside_the_test_is_seen(project):
     (project.path / "test_agent.py").write_text(
         "import os, sys, pytest\n@pytest.mark.token_budget\ndef test_it():\n    assert 'httpx2' not in sys.modules\n"

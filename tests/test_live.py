@@ -132,6 +132,7 @@ def test_growth_across_the_suite_is_one_finding(suite):
 
 
 @pytest.mark.parametrize("arguments", [(), ("-n2",)], ids=["serial", "xdist"])
+@pytest.mark.slow
 def test_one_dear_test_in_a_suite_is_named_and_an_unlucky_one_is_not(suite, arguments):
     suite.plugins = ("xdist",)
     script = taking(by_question=[30, (25, 3), *BY_CHANCE[2:]])
@@ -231,6 +232,7 @@ def test_creep_in_every_test_fails_the_suite_and_its_merged_shards(suite):
 
 
 @pytest.mark.parametrize("arguments", [(), ("-n2",)], ids=["serial", "xdist"])
+@pytest.mark.slow
 def test_max_spend_keeps_what_was_recorded_and_says_why_the_rest_did_not_run(project, arguments):
     project.write(SUITE)
     project.plugins = ("xdist",)

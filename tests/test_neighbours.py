@@ -18,6 +18,7 @@ def figures(result):
     return [{name: value for name, value in run.items() if name != "recorded_at"} for run in result.runs]
 
 
+@pytest.mark.slow
 def test_xdist_and_random_order_change_nothing(project):
     project.reports = True
     project.plugins = ("xdist", "randomly")
@@ -132,6 +133,7 @@ def test_a_vcrpy_cassette_replays_where_it_lies_and_is_never_rewritten(project, 
     assert not project.run("test_agent.py", page_words=3000).fails().run["estimated"]
 
 
+@pytest.mark.slow
 def test_a_suite_that_itself_uses_pytester(project):
     """Each in-process run imports the plugin afresh, but not the C extensions under it."""
     project.budget(

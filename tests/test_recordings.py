@@ -172,6 +172,7 @@ def test_files_as_people_save_them_give_the_same_result(project, resave):
     assert project.run(other_key_order=True).passes().run["steps"] == recorded["steps"]
 
 
+@pytest.mark.slow
 def test_a_locale_that_is_not_utf8_changes_nothing(project, monkeypatch):
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
         monkeypatch.setenv(name, value)

@@ -55,6 +55,7 @@ def test_its_drift_is_one_failure_and_no_tests(shared):
     assert shared.run(page_words=1200).passes(2).status == 0
 
 
+@pytest.mark.slow
 def test_workers_share_one_recording(shared):
     shared.plugins = ("xdist",)
     script, numbers = loop(), iter(range(99))
@@ -84,6 +85,7 @@ def test_an_unmetered_test_may_come_first(shared):
     assert steps_by_id(shared.run().passes(2))[SETUP] == 3
 
 
+@pytest.mark.slow
 def test_each_module_class_and_parameter_has_its_own(project):
     project.pytester.makeconftest(f"""{IMPORTS}
 @pytest.fixture(scope="session", params=["small", "large"])
