@@ -11,6 +11,7 @@ import pytest
 
 from pytest_agentcost.cassette import format as cassette
 from pytest_agentcost.core.exchange import Exchange
+from pytest_agentcost.counting import tokenizers
 from pytest_agentcost.savings import drafts
 
 from .harness import agentcost
@@ -20,6 +21,7 @@ from .standin.script import Answer, call
 
 CLAUDE, GPT, PAID_CACHE = "claude-sonnet-4-6", "gpt-4.1", "gpt-5.6"
 RATES = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
+HAS_CTOK = tokenizers.available("ctok")  # without it, Claude's tokens are estimated
 _ticks = count()
 
 
@@ -219,7 +221,7 @@ def test_the_forecast_is_what_the_edit_saves(record, provider, name):
     best = savings()[0]
     assert best["kind"] == kind
     saved = steady_bill(provider, code) - steady_bill(provider, code | edit)
-    assert best["saves"] == pytest.approx(saved, rel=0.05)
+    assert best["saves"] == pytest.approx(saved, rel=0.05 if HAS_CTOK else 0.1)
 
 
 @pytest.mark.parametrize(
@@ -332,6 +334,8 @@ def test_a_run_is_priced_no_more_often_in_a_larger_folder(record, monkeypatch):
     ("recorded", "other"), [(CLAUDE, "claude-haiku-4-5"), (CLAUDE, "claude-opus-4-8"), (GPT, "gpt-4.1-mini")]
 )
 def test_as_model_is_what_that_model_bills(record, recorded, other):
+    if other == "claude-opus-4-8" and not HAS_CTOK:
+        pytest.skip("the stand-in bills by this model's newer tokenizer only with ctok, which needs Python 3.12")
     record("recorded", **CACHED, model=recorded)
     record("other", **CACHED, model=other)
     (forecast,) = agentcost("show", "--json", "--as-model", other, "recorded.yaml").json["runs"]

@@ -164,3 +164,13 @@ def test_examples_are_not_history_and_a_date_is_no_clock(project):
     project.record().passes()
     assert project.run(examples=True).fails().causes == ["example turns were added ahead of the question"]
     assert "a clock" not in project.run(head="Today is Monday, 2027-01-04. ", asked=600).fails().text
+
+
+def test_an_id_that_has_become_longer_is_counted_as_growth(project):
+    project.write(FETCHING)
+    project.knobs = {"api": "chat", "system_words": 20}
+    token = "url + ' ' + __import__('hashlib').sha512(url.encode()).hexdigest()[:{}]"
+    project.record(result=token.format(20)).passes()
+    offline, live = (run(result=token.format(120)).fails() for run in (project.run, project.live))
+    assert offline.run["input_tokens"] == pytest.approx(live.run["input_tokens"], rel=0.03)
+    assert "an id was added" not in offline.text

@@ -126,14 +126,7 @@ class Attribution:
     def _balanced(self, exact: list[Cause], texts: list[Cause], cache: list[Cause]) -> list[Cause]:
         """What the tokens at their own rates leave unexplained is the model's or the cache's doing."""
         before, after = self._before, self._after
-        model = []
-        if before.rates != after.rates:
-            recount = (
-                after.input_tokens - before.input_tokens - sum(cause.tokens or 0 for cause in (*exact, *texts, *cache))
-            )
-            model = [
-                causes.model_cause(before, after)._replace(tokens=recount if abs(recount) >= NOISE_TOKENS else None)
-            ]
+        model = self._model_causes([*exact, *texts, *cache])
         if before.steady_cost is None or after.steady_cost is None:
             return causes.adding_up([cause._replace(cost=None) for cause in (*exact, *texts, *model)], before, after)
         if model and cache:
@@ -151,6 +144,14 @@ class Attribution:
             if abs(cause.cost or 0) >= causes.cache_noise(after) or abs(cause.tokens or 0) >= NOISE_TOKENS
         ]
         return causes.adding_up([*exact, *texts, *worthy, *model], before, after)
+
+    def _model_causes(self, others: list[Cause]) -> list[Cause]:
+        """With the tokens that the others leave, which are its tokenizer's. Not yet priced."""
+        before, after = self._before, self._after
+        if before.rates == after.rates:
+            return []
+        recount = after.input_tokens - before.input_tokens - sum(cause.tokens or 0 for cause in others)
+        return [causes.model_cause(before, after)._replace(tokens=recount if abs(recount) >= NOISE_TOKENS else None)]
 
     def _with_the_rest(
         self, texts: list[Cause], cache: list[Cause], rest: float, *, has_other_steps: bool

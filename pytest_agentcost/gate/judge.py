@@ -97,13 +97,9 @@ def _held_to(budget: Budget, comparison: Comparison, *, whole: bool) -> list[Vio
 
 def _judge_scope(name: str, test: Comparison, budget: Budget, *, whole: bool) -> Verdict:
     run, own = test.run.part(name), budget.scopes.get(name, {})
-    inherited = {limit: budget.limits.get(limit) for limit in DRIFT_LIMITS} if run.is_counted else {}
     entry = test.entry.scopes.get(name) if test.entry else None
     is_compared = entry is not None or ((run.is_counted or _sets_drift(own)) and test.is_held_to_its_recording)
-    # A counted scope's changes beyond replay are the test's.
-    holds_to_recording = budget.holds_to_recording and bool(own) and not run.is_counted
-    limits = inherited | own if is_compared else own | dict.fromkeys(DRIFT_LIMITS)
-    budget = replace(budget, limits=limits, holds_to_recording=holds_to_recording)
+    budget = _scope_budget(budget, own, is_counted=run.is_counted, is_compared=is_compared)
     comparison = _compared(run, budget, entry, test.replaced and test.replaced.part(name))
     violations = [
         Violation(found.limit, f"{scope_label(name)}: {found.message}", name)
@@ -125,6 +121,13 @@ def _judge_scope(name: str, test: Comparison, budget: Budget, *, whole: bool) ->
         is_compared,
         has_a_line,
     )
+
+
+def _scope_budget(test: Budget, own: Limits, *, is_counted: bool, is_compared: bool) -> Budget:
+    inherited = {limit: test.limits.get(limit) for limit in DRIFT_LIMITS} if is_counted else {}
+    limits = inherited | own if is_compared else own | dict.fromkeys(DRIFT_LIMITS)
+    # A counted scope's changes beyond replay are the test's.
+    return replace(test, limits=limits, holds_to_recording=test.holds_to_recording and bool(own) and not is_counted)
 
 
 def _needs_a_line(uncounted: Comparison, own: Limits) -> bool:

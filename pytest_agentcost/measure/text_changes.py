@@ -49,6 +49,8 @@ def added_value(old: str, new: str) -> str | None:
     gone, added = spans.differing(old, new)
     if len(added) > _ONE_LINE or volatile.neutral(added).count("\0") <= volatile.neutral(gone).count("\0"):
         return None
+    if "\0" in volatile.neutral(gone) and len(gone.split()) == len(added.split()):  # one that was there is longer
+        return None
     is_only_a_date = "\0" not in volatile.neutral(_DAY.sub("", added))  # which stays the same from run to run
     return None if is_only_a_date else kind_of_value(added)
 
