@@ -166,11 +166,11 @@ def test_examples_are_not_history_and_a_date_is_no_clock(project):
     assert "a clock" not in project.run(head="Today is Monday, 2027-01-04. ", asked=600).fails().text
 
 
-def test_an_id_that_has_become_longer_is_counted_as_growth(project):
+def test_an_encoded_value_that_has_become_longer_is_counted_exactly(project):
     project.write(FETCHING)
-    project.knobs = {"api": "chat", "system_words": 20}
-    token = "url + ' ' + __import__('hashlib').sha512(url.encode()).hexdigest()[:{}]"
-    project.record(result=token.format(20)).passes()
-    offline, live = (run(result=token.format(120)).fails() for run in (project.run, project.live))
-    assert offline.run["input_tokens"] == pytest.approx(live.run["input_tokens"], rel=0.03)
+    project.knobs = {"api": "chat", "system_words": 3000}
+    encoded = "url + ' ' + base64.b64encode(__import__('random').Random(url).randbytes({})).decode()"
+    before = project.record(result=encoded.format(30)).passes().run["input_tokens"]
+    offline, live = (run(result=encoded.format(90)).passes() for run in (project.run, project.live))
+    assert offline.run["input_tokens"] - before == pytest.approx(live.run["input_tokens"] - before, rel=0.05)
     assert "an id was added" not in offline.text

@@ -8,8 +8,8 @@ from . import spans, tokenizers
 from .models import ModelProfile
 from .rendering import Rendered, render
 
-_ID_LENGTH_SLACK = 4  # characters, as when a number loses its trailing zeros
 _ID_LIKE = re.compile(r"[0-9a-fA-F]")
+_ENCODED = re.compile(r"[A-Za-z0-9+/]{32}")  # a rough count of base64 is a third too low
 _BILLED_TOKENS_PER_ROUGH_CHARACTER = 12  # keeps the error of rough counts under about 1% of the bill
 
 
@@ -54,10 +54,11 @@ class Allowance:
     def rough_change(self, gone: str, added: str, scale: float) -> float | None:
         """The change in tokens, or None if it takes a tokenizer."""
         size = max(len(gone), len(added))
-        is_as_long = abs(len(gone) - len(added)) <= _ID_LENGTH_SLACK
-        if size <= spans.SMALL and is_as_long and _ID_LIKE.sub("0", gone) == _ID_LIKE.sub("0", added):
+        if size <= spans.SMALL and _ID_LIKE.sub("0", gone) == _ID_LIKE.sub("0", added):
             return 0.0  # one id or timestamp for another
         if size > min(spans.SMALL, self._characters):
+            return None
+        if len(gone) != len(added) and _ENCODED.search(max(gone, added, key=len)):
             return None
         self._characters -= size
         return (tokenizers.rough(added) - tokenizers.rough(gone)) * scale
