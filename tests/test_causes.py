@@ -168,9 +168,9 @@ def test_examples_are_not_history_and_a_date_is_no_clock(project):
 
 def test_an_encoded_value_that_has_become_longer_is_counted_exactly(project):
     project.write(FETCHING)
-    project.knobs = {"api": "chat", "system_words": 3000}
+    project.knobs = {"api": "chat", "system_words": 750}
     encoded = "url + ' ' + base64.b64encode(__import__('random').Random(url).randbytes({})).decode()"
     before = project.record(result=encoded.format(30)).passes().run["input_tokens"]
-    offline, live = (run(result=encoded.format(90)).passes() for run in (project.run, project.live))
+    offline, live = (run(result=encoded.format(57)).passes() for run in (project.run, project.live))
     assert offline.run["input_tokens"] - before == pytest.approx(live.run["input_tokens"] - before, rel=0.05)
     assert "an id was added" not in offline.text
