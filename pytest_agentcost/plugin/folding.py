@@ -13,14 +13,16 @@ class Folding:
         self._failed: list[pytest.TestReport] = []
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_terminal_summary")
-    def pytest_terminal_summary_hide(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+    def pytest_terminal_summary_hide(self, terminalreporter: "pytest.TerminalReporter") -> Generator[None, None, None]:
         self._failed = terminalreporter.stats.get("failed", [])
         if self._failed:
             terminalreporter.stats["failed"] = [report for report in self._failed if report.nodeid not in self._tests]
         return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_terminal_summary")
-    def pytest_terminal_summary_restore(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+    def pytest_terminal_summary_restore(
+        self, terminalreporter: "pytest.TerminalReporter"
+    ) -> Generator[None, None, None]:
         if self._failed:
             terminalreporter.stats["failed"] = self._failed
         for report in self._failed:
