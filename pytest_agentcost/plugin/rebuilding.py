@@ -32,7 +32,7 @@ class Rebuilding:
         if report.passed and (accepted := vars(report).get("agentcost", {}).get("accepted")):
             self._disputed.pop(accepted["test"], None)
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._outcome:
             terminalreporter.section("agentcost baseline")
             for line in (self._outcome, *self._choices()):
