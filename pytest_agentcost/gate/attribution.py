@@ -25,12 +25,10 @@ class Attribution:
         self._whole = before, after
         self._before, self._after = before.without_embeddings(), after.without_embeddings()
         self._steps = step_pairs(today.run, recorded.run)
-        self._texts: dict[str, Edit] = {}
 
     @cached_property
     def causes(self) -> list[Cause]:
-        own = self._merged(self._not_accepted(edits(self._today, self._recorded, self._steps)))
-        self._texts = {edit.what: edit for edit in own}
+        own = self._edits
         path = [edit for edit in own if edit.deed == OTHER_STEPS]
         exact = [*self._step_causes(path), *self._output_causes()]
         texts = [self._cause(edit) for edit in own if not (edit.breaks_cache or edit in path)]
@@ -39,11 +37,16 @@ class Attribution:
         return causes.ranked([*found, *causes.embedding_causes(*self._whole)], *self._whole)
 
     def with_lines(self, mask: Mask) -> list[Cause]:
-        return [cause._replace(lines=_lines(self._texts.get(cause.edit), mask)) for cause in self.causes]
+        by_name = {edit.what: edit for edit in self._edits}
+        return [cause._replace(lines=_lines(by_name.get(cause.edit), mask)) for cause in self.causes]
 
     @property
     def step_changes(self) -> str:
         return causes.named_steps(self._after.steps, self._steps.new, self._before.steps, self._steps.gone)
+
+    @cached_property
+    def _edits(self) -> list[Edit]:
+        return self._merged(self._not_accepted(edits(self._today, self._recorded, self._steps)))
 
     @cached_property
     def _as_recorded(self) -> RunSummary:

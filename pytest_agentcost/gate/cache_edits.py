@@ -6,7 +6,7 @@ from ..measure.findings import LONG_LIFETIME, PREFIX_CHANGES, UNDER_FLOOR, UNREA
 from ..measure.run import Run
 from ..measure.sizing import SizedPrompt
 from ..measure.step_pairs import StepPairs
-from .causes import Cause
+from .causes import Cause, new_findings
 from .summary import RunSummary
 
 _LATEST = "latest message"
@@ -48,12 +48,8 @@ def named_edits(then: list[str], now: list[str]) -> list[Cause]:
 
 def new_fault(before: RunSummary, after: RunSummary) -> tuple[str, str]:
     """Its message and its remedy; empty if the requests show none that the baseline's did not."""
-    more_steps = max(0, len(after.steps) - len(before.steps))
-    for kind in (PREFIX_CHANGES, VOLATILE, UNDER_FLOOR, UNREAD_WRITE):
-        was, now = before.cache_findings.get(kind), after.cache_findings.get(kind)
-        if now and (was is None or now.steps > was.steps + more_steps):
-            return now.message, REMEDIES[kind]
-    return "", ""
+    found = new_findings(before, after, (PREFIX_CHANGES, VOLATILE, UNDER_FLOOR, UNREAD_WRITE))
+    return next(((message, REMEDIES[kind]) for kind, message in found.items()), ("", ""))
 
 
 def _moves(then: list[str], now: list[str]) -> list[Cause]:

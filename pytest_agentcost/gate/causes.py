@@ -240,7 +240,10 @@ def _same_input(before: RunSummary, after: RunSummary) -> bool:
 
 
 def cache_faults(before: RunSummary, after: RunSummary) -> list[str]:
-    faults = _new_findings(before, after)
+    found = new_findings(before, after, (PREFIX_CHANGES, VOLATILE, UNDER_FLOOR))
+    if PREFIX_CHANGES in found:
+        found.pop(VOLATILE, None)  # a value that changes between steps, too
+    faults = list(found.values())
     removed = set(before.breakpoints) - set(after.breakpoints) - {LONG_LIFETIME}
     added = set(after.breakpoints) - set(before.breakpoints)
     if removed and CONVERSATION not in added:
@@ -254,14 +257,14 @@ def cache_faults(before: RunSummary, after: RunSummary) -> list[str]:
     return faults
 
 
-def _new_findings(before: RunSummary, after: RunSummary) -> list[str]:
+def new_findings(before: RunSummary, after: RunSummary, kinds: tuple[str, ...]) -> dict[str, str]:
+    """Their messages by kind, for those that the baseline lacked or had in fewer steps."""
     more_steps = max(0, len(after.steps) - len(before.steps))
-    messages: list[str] = []
-    for kind in (PREFIX_CHANGES, VOLATILE, UNDER_FLOOR):
+    messages = {}
+    for kind in kinds:
         was, now = before.cache_findings.get(kind), after.cache_findings.get(kind)
-        is_said = kind == VOLATILE and bool(messages)  # a value that changes between steps, too
-        if now and not is_said and (was is None or now.steps > was.steps + more_steps):
-            messages.append(now.message)
+        if now and (was is None or now.steps > was.steps + more_steps):
+            messages[kind] = now.message
     return messages
 
 
