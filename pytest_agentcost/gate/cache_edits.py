@@ -12,7 +12,7 @@ from .summary import RunSummary
 _LATEST = "latest message"
 _KEEP_THE_PREFIX = "trim in large, rare batches, so that the steps between them keep their cached prefix"
 _REMEDIES_BY_EDIT = {
-    "was added to": "move it after the last cache breakpoint, such as into the latest message, or leave it out",
+    "was added to": "move it after the last cache breakpoint, or leave it out",
     "tool definitions reordered": "send the tools in one fixed order",
     "the keys of": "send earlier tool calls back exactly as they came",
     "request settings": "keep this setting the same in every step and every run",
